@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .tools/uv/bin/uv
+READY := .venv/.ready
+WHYLOGS := .tools/whylogs/.ready
+
+.PHONY: demo test lint kafka bench chaos lock
+
+demo: $(READY)  ## The whole system on generated orders
+	$(BIN)/streamprofile demo $(ARGS)
+
+test: $(READY) $(WHYLOGS)  ## Every test; ARGS go to pytest
+	$(BIN)/pytest $(ARGS)
+
+lint: $(READY)  ## Style, types and import direction
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka: $(READY)  ## Apache Kafka on 127.0.0.1:9092, until Ctrl-C
+	$(BIN)/python -m tests.support.kafka
+
+bench: $(READY) $(WHYLOGS)  ## Speed beside whylogs
+	$(BIN)/python -m bench $(ARGS)
+
+chaos: $(READY)  ## Seeded faults against real processes
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+lock: $(UV)  ## Pin the versions that the targets above install
+	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml -o requirements.lock
+	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+		tests/whylogs.in -o tests/whylogs.lock
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install -q uv
+
+$(READY): requirements.lock pyproject.toml | $(UV)
+	$(UV) venv -q --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install -q --python .venv --compile-bytecode -r requirements.lock -e .
+	touch $@
+
+# Stock whylogs, the outside judge and benchmark peer, needs an older numpy than we do.
+$(WHYLOGS): tests/whylogs.lock | $(UV)
+	$(UV) venv -q --allow-existing --python $(PYTHON) .tools/whylogs
+	$(UV) pip install -q --python .tools/whylogs -r tests/whylogs.lock
+	touch $@

@@ -1,0 +1,1 @@
+"""Forwards sealed deliveries to their destinations, exactly once."""

@@ -1,0 +1,1 @@
+"""Profiles of Kafka topics, hour by hour and segment by segment."""

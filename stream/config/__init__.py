@@ -1,0 +1,1 @@
+"""One typed, validated config. Each section has a file."""

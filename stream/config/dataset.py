@@ -1,0 +1,29 @@
+"""What to read, and how to window and segment it."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from stream.config.section import Section
+
+
+def _one_per_record(path: str) -> str:
+    if "[]" in path:
+        raise ValueError("expected a field with one value per record, not an array's elements")
+    return path
+
+
+RecordField = Annotated[str, Field(min_length=1), AfterValidator(_one_per_record)]
+
+
+class Dataset(Section):
+    topics: tuple[str, ...] = ()
+    """The topics that feed this dataset."""
+    time_field: RecordField | None = None
+    """The field that holds each record's time. Left out: the Kafka timestamp."""
+    segments: tuple[RecordField, ...] = ()
+    """Fields whose values split the profiles."""
+    max_segments: int = Field(default=2000, ge=1)
+    """Segments a day. Records of further ones go to the overflow segment."""
+    max_columns: int = Field(default=2000, ge=1)
+    """Columns a day. Values of further ones are counted in the overflow column."""

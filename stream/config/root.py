@@ -1,0 +1,25 @@
+"""The whole config file."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from stream.config.dataset import Dataset
+from stream.config.section import Name, Section
+
+
+class Config(Section):
+    datasets: dict[Name, Dataset] = Field(default_factory=dict)
+    """What to profile, by name."""
+
+    @model_validator(mode="after")
+    def _each_topic_feeds_one_dataset(self) -> Self:
+        owners: dict[str, str] = {}
+        for name, dataset in self.datasets.items():
+            for topic in dataset.topics:
+                if owners.setdefault(topic, name) != name:
+                    raise ValueError(
+                        f"topic {topic!r} is in datasets {owners[topic]!r} and {name!r}; "
+                        "expected each topic to feed one dataset"
+                    )
+        return self

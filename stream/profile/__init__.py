@@ -1,0 +1,1 @@
+"""Mergeable profiles, and the engine that builds them. No I/O."""
