@@ -6,11 +6,14 @@ from pydantic import Field, model_validator
 
 from stream.config.dataset import Dataset
 from stream.config.section import Name, Section
+from stream.config.serve import Serve
 
 
 class Config(Section):
     datasets: dict[Name, Dataset] = Field(default_factory=dict)
     """What to profile, by name."""
+    serve: Serve = Field(default_factory=Serve)
+    """The upload API, the query API and the dashboard."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
