@@ -1,0 +1,95 @@
+"""Logs go to standard error: readable on a terminal, and one JSON object a line elsewhere."""
+
+import logging
+import re
+import sys
+import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+from stream.clock import Clock
+
+_QUIET_SECONDS = 30
+_REMEMBERED_KINDS = 1000
+_SUBJECT_KEYS = ("event", "worker", "dataset", "sink", "topic")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+_URL_QUERY = re.compile(r"(://[^\s?]{1,2000})\?[^\s'\"]+")
+
+
+def without_secrets(text: str) -> str:
+    """Masks the credentials and the query of each URL, which libraries quote in their errors."""
+    return _URL_QUERY.sub(r"\1?***", _URL_CREDENTIALS.sub("***@", text))
+
+
+@dataclass
+class _Repeats:
+    logged_at: float
+    held_back: int = 0
+
+
+class RepeatLimiter:
+    """Lets one warning or error of a kind through every 30 seconds, with a count of the rest."""
+
+    def __init__(self, clock: Clock = time.monotonic) -> None:
+        self._clock = clock
+        self._kinds: OrderedDict[tuple[str, ...], _Repeats] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, _logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
+        if level in ("debug", "info"):
+            return event
+        kind = tuple(str(event.get(key)) for key in _SUBJECT_KEYS)
+        with self._lock:
+            repeats = self._kinds.get(kind)
+            if repeats and self._clock() - repeats.logged_at < _QUIET_SECONDS:
+                repeats.held_back += 1
+                raise structlog.DropEvent
+            if repeats and repeats.held_back:
+                event["repeats"] = repeats.held_back
+            self._kinds[kind] = _Repeats(self._clock())
+            if len(self._kinds) > _REMEMBERED_KINDS:
+                self._kinds.popitem(last=False)
+        return event
+
+
+def _mask(_logger: WrappedLogger, _level: str, event: EventDict) -> EventDict:
+    return {
+        key: without_secrets(str(value)) if isinstance(value, str | Exception) else value
+        for key, value in event.items()
+    }
+
+
+class _LibraryLogs(logging.Handler):
+    """Sends what libraries log through the same limiter and masking as our own events."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log = structlog.get_logger(library=record.name)
+        log.log(record.levelno, record.getMessage(), exc_info=record.exc_info)
+
+
+def _renderer() -> Processor:
+    if sys.stderr.isatty():
+        return structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    return structlog.processors.JSONRenderer()
+
+
+def configure_logging() -> None:
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            RepeatLimiter(),
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ"),
+            # Plain tracebacks: rich ones show local variables, which hold records and keys.
+            structlog.processors.format_exc_info,
+            _mask,
+            _renderer(),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryLogs()])
