@@ -1,11 +1,7 @@
-"""Polling, free ports and outside tools."""
+"""Polling and free ports, for tests of real processes."""
 
-import os
-import shutil
 import socket
 import time
-
-import pytest
 
 
 def wait_until(condition, timeout=90, ignoring=()):
@@ -27,12 +23,4 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def missing(reason):
-    """Skips the test, or under CI fails it, where a silent skip would pass for a success."""
-    if os.environ.get("CI") == "true":
-        pytest.fail(reason)
-    pytest.skip(reason)
-
-
-def require_tool(name):
-    return shutil.which(name) or missing(f"install {name} to run this test")
+eventually = wait_until
