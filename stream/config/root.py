@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from stream.config.dataset import Dataset
+from stream.config.kafka import KafkaSettings
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 
@@ -14,6 +15,8 @@ class Config(Section):
     """What to profile, by name."""
     serve: Serve = Field(default_factory=Serve)
     """The upload API, the query API and the dashboard."""
+    kafka: KafkaSettings = Field(default_factory=dict)
+    """Any librdkafka setting, such as `bootstrap.servers`, `group.id` or `sasl.password`."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
