@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from stream.config.dataset import Dataset
-from stream.config.kafka import KafkaSettings
+from stream.config.kafka import CheckpointInterval, KafkaSettings
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 
@@ -17,6 +17,8 @@ class Config(Section):
     """The upload API, the query API and the dashboard."""
     kafka: KafkaSettings = Field(default_factory=dict)
     """Any librdkafka setting, such as `bootstrap.servers`, `group.id` or `sasl.password`."""
+    checkpoint_interval: CheckpointInterval = 30
+    """The longest that a consumer holds what it has read before the store shows it."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
