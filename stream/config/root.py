@@ -2,10 +2,10 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import ByteSize, Field, model_validator
 
 from stream.config.dataset import Dataset
-from stream.config.kafka import CheckpointInterval, KafkaSettings
+from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 
@@ -19,6 +19,8 @@ class Config(Section):
     """Any librdkafka setting, such as `bootstrap.servers`, `group.id` or `sasl.password`."""
     checkpoint_interval: CheckpointInterval = 30
     """The longest that a consumer holds what it has read before the store shows it."""
+    memory_budget: MemoryBudget = ByteSize(64 << 20)
+    """A consumer checkpoints once it holds this much, and peaks at about three times it."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
