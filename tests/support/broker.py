@@ -12,7 +12,8 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 from filelock import FileLock
 
-from tests.support.waiting import free_port, missing, wait_until
+from tests.support.needs import skip_without
+from tests.support.waiting import free_port, wait_until
 
 IMAGE = "apache/kafka:4.1.0"
 _POM = Path(__file__).with_name("kafka-pom.xml")
@@ -162,7 +163,7 @@ def new_broker(folder, **options):
     if _docker_answers():
         return ContainerBroker(folder, **options)
     if not (shutil.which("java") and shutil.which("mvn")):
-        missing("Apache Kafka needs a Docker engine, or else Java 17+ and Maven")
+        skip_without("Apache Kafka", "start a Docker engine, or install Java 17+ and Maven")
     return JarBroker(folder, **options)
 
 
