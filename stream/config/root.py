@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import ByteSize, Field, model_validator
 
 from stream.config.dataset import Dataset
+from stream.config.health import Health
 from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
@@ -21,6 +22,8 @@ class Config(Section):
     """The longest that a consumer holds what it has read before the store shows it."""
     memory_budget: MemoryBudget = ByteSize(64 << 20)
     """A consumer checkpoints once it holds this much, and peaks at about three times it."""
+    health: Health = Field(default_factory=Health)
+    """Probes and metrics of the running roles."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
