@@ -46,6 +46,6 @@ def main() -> None:
 
     New here? Try `streamprofile demo`.
     """
-    from stream.cli.logs import configure_logging
+    from stream.runtime.logs import configure_logging
 
     configure_logging()
