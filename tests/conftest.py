@@ -12,7 +12,7 @@ pytest_plugins = [
 ]
 
 for name in list(os.environ):
-    if name.startswith(("STREAMPROFILE_", "WHYLABS_", "AWS_")):
+    if name.startswith(("STREAMPROFILE_", "WHYLABS_", "AWS_")) and "_TEST_" not in name:
         del os.environ[name]
 os.environ.update(WHYLOGS_NO_ANALYTICS="1", AWS_EC2_METADATA_DISABLED="true")
 
