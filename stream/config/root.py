@@ -9,6 +9,7 @@ from stream.config.health import Health
 from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
+from stream.config.sinks import Sink
 
 
 class Config(Section):
@@ -24,6 +25,8 @@ class Config(Section):
     """A consumer checkpoints once it holds this much, and peaks at about three times it."""
     health: Health = Field(default_factory=Health)
     """Probes and metrics of the running roles."""
+    sinks: dict[Name, Sink] = Field(default_factory=dict)
+    """Where to deliver profiles, by name. Each sink has its own progress."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
