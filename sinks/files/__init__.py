@@ -1,0 +1,1 @@
+"""Delivery to a folder or S3."""

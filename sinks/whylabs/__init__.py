@@ -1,0 +1,1 @@
+"""Delivery to an API that speaks the WhyLabs upload protocol."""

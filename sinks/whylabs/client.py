@@ -1,0 +1,188 @@
+"""The WhyLabs REST API: plain, reference and transactional uploads. Times are epoch seconds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from typing import IO, Any
+from urllib.parse import quote, urlsplit
+
+from sinks.errors import NotReceived, Rejected, SinkError, Unreachable
+from sinks.whylabs import replies
+from sinks.whylabs.account import Account
+from sinks.whylabs.connection import Connection, Gone
+
+MAX_UPLOADS = 450
+"""The original server lists 500 uploads of a transaction, and commits only those. The rest of
+the room is for the empty slots that retries leave."""
+
+
+class Client:
+    """Raises only `SinkError`. A call retries for up to `patience` seconds."""
+
+    def __init__(self, account: Account, timeout: float = 30, patience: float = 60) -> None:
+        self.account = account
+        self._connection = Connection(account, timeout, patience)
+
+    def upload(self, dataset_id: str, timestamp: float, file: IO[bytes]) -> None:
+        """Adds a whylogs file, or a ZIP of them, outside any transaction."""
+        headers = {"X-WHYLABS-RESOURCE": quote(dataset_id)}
+        _upload(self._connection, "/v1/log/async", timestamp, file, headers)
+
+    def upload_reference(self, dataset_id: str, alias: str, timestamp: float, file: bytes) -> str:
+        """Returns the id of the new reference profile."""
+        path = _org_path(self.account.org_id, "log", "reference", dataset_id)
+        body = {"alias": alias, **_stamp(timestamp)}
+        reference = self._connection.ask(replies.Reference, "POST", path, json=body)
+        self._connection.put(reference.upload_url, BytesIO(file))
+        return reference.id
+
+    def upload_segmented_reference(
+        self,
+        dataset_id: str,
+        alias: str,
+        timestamp: float,
+        segments: Sequence[tuple[Mapping[str, str], bytes]],
+    ) -> str:
+        """Takes each segment's tags and file. Returns the id of the new reference profile."""
+        path = _model_path(self.account.org_id, dataset_id, "reference-profile")
+        tagged = [{"tags": _tag_list(tags)} for tags, _ in segments]
+        body = {"alias": alias, "segments": tagged, **_stamp(timestamp)}
+        reference = self._connection.ask(replies.SegmentedReference, "POST", path, json=body)
+        if len(reference.upload_urls) != len(segments):
+            raise Rejected(f"{self.account.endpoint} did not give an upload URL for each segment")
+        for url, (_, file) in zip(reference.upload_urls, segments, strict=True):
+            self._connection.put(url, BytesIO(file))
+        return reference.id
+
+    @contextmanager
+    def transaction(self, dataset_id: str) -> Iterator["Transaction"]:
+        """Commits when the block ends, and aborts if it raises."""
+        with self.staging(dataset_id) as transaction:
+            yield transaction
+            transaction.verify()
+        self._commit_patiently(transaction.id)
+
+    @contextmanager
+    def staging(self, dataset_id: str) -> Iterator["Transaction"]:
+        """A new transaction that is aborted if the block raises, and otherwise left open."""
+        body = {"datasetId": dataset_id}
+        started = self._connection.ask(replies.Started, "POST", "/v1/transaction", json=body)
+        try:
+            yield Transaction(self._connection, started)
+        except BaseException:
+            self.discard(started.transaction_id)
+            raise
+
+    def commit(self, transaction_id: str) -> None:
+        """One try, since whether another is safe depends on the receiver and the date."""
+        self._connection.call(
+            "POST", "/v1/transaction/commit", params=_query(transaction_id), json={"verbose": True}
+        )
+
+    def abort(self, transaction_id: str) -> None:
+        self._connection.call("POST", "/v1/transaction/abort", params=_query(transaction_id))
+
+    def discard(self, transaction_id: str) -> None:
+        """Aborts a transaction that nobody will commit. If that fails, it expires by itself."""
+        with suppress(SinkError):
+            self.abort(transaction_id)
+
+    def has_trace(self, org_id: str, dataset_id: str, trace_id: str) -> bool:
+        """True proves that a file with this trace id was ingested. False proves nothing."""
+        try:
+            path = _model_path(org_id, dataset_id, "trace", trace_id)
+            return bool(self._connection.ask(replies.Traces, "GET", path).traces)
+        except Rejected:
+            return False
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _commit_patiently(self, transaction_id: str) -> None:
+        unanswered = False
+
+        def attempt() -> None:
+            nonlocal unanswered
+            try:
+                self.commit(transaction_id)
+            except Unreachable as error:
+                unanswered |= not isinstance(error, NotReceived)
+                raise
+            except Gone:
+                # The original server forgets a transaction once it has committed it.
+                if not unanswered:
+                    raise
+
+        self._connection.retrying(attempt)
+
+
+class Transaction:
+    def __init__(self, connection: Connection, started: replies.Started) -> None:
+        self.id = started.transaction_id
+        self.org_id = started.org_id or ""
+        self.expires = started.expiration_time.timestamp()
+        self.is_streamprofile = started.server == "streamprofile"
+        self._connection = connection
+        self._names: list[str] = []
+
+    def upload(self, timestamp: float, file: IO[bytes]) -> None:
+        """Stages a whylogs file, or a ZIP of them."""
+        if len(self._names) >= MAX_UPLOADS and not self.is_streamprofile:
+            raise Rejected(f"this receiver takes at most {MAX_UPLOADS} uploads in a transaction")
+        path = "/v1/transaction/log"
+        url = _upload(self._connection, path, timestamp, file, {}, params=_query(self.id))
+        self._names.append(_last_part(urlsplit(url).path))
+
+    def verify(self) -> None:
+        """Commit passes over a missing file in silence, so look first."""
+        status = self._connection.ask(
+            replies.Status, "GET", "/v1/transaction", params=_query(self.id)
+        )
+        if missing := set(self._names).difference(map(_last_part, status.files)):
+            raise Unreachable(
+                f"transaction {self.id} lacks {len(missing)} of its {len(self._names)} uploads"
+            )
+
+
+def _upload(
+    connection: Connection,
+    path: str,
+    timestamp: float,
+    file: IO[bytes],
+    headers: Mapping[str, str],
+    **request: Any,
+) -> str:
+    """Asks for an upload URL, fills it, and returns it."""
+    file.seek(0)
+    headers = {**headers, "X-WhyLabs-File-Extension": "ZIP" if file.read(2) == b"PK" else "BIN"}
+    body = {"segmentTags": [], **_stamp(timestamp)}  # The receiver reads segments from the file.
+    slot = connection.ask(replies.Slot, "POST", path, headers=headers, json=body, **request)
+    connection.put(slot.upload_url, file)
+    return slot.upload_url
+
+
+def _stamp(timestamp: float) -> dict[str, int | None]:
+    # With a region, the original stages files in a bucket where commit never looks.
+    return {"datasetTimestamp": round(timestamp * 1000), "region": None}
+
+
+def _query(transaction_id: str) -> dict[str, str]:
+    return {"transaction_id": transaction_id}
+
+
+def _tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"key": key, "value": value} for key, value in tags.items()]
+
+
+def _last_part(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _org_path(org_id: str, *parts: str) -> str:
+    if not org_id:
+        raise Rejected("end the API key with :<org id>, or set WHYLABS_DEFAULT_ORG_ID")
+    return "/v0/organizations/" + "/".join(quote(part, safe="") for part in (org_id, *parts))
+
+
+def _model_path(org_id: str, dataset_id: str, *parts: str) -> str:
+    return _org_path(org_id, "dataset-profiles", "models", dataset_id, *parts)

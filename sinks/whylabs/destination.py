@@ -1,0 +1,100 @@
+"""Stages deliveries in a transaction, and binds them to it before anything is committed."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from sinks.archive import packed
+from sinks.destination import Reached, carry_on, for_one_step
+from sinks.errors import Unacceptable
+from sinks.outbox import Delivery, Outbox, Shipment
+from sinks.whylabs.client import Client, Transaction
+from sinks.whylabs.commit import DAY, Committer
+
+_OLDEST_KEPT = 5 * 365 * DAY
+
+
+class WhyLabsDestination:
+    def __init__(
+        self,
+        client: Client,
+        dataset_ids: Mapping[str, str],
+        clock: Callable[[], float] = time.time,
+        reached: Reached = carry_on,
+    ) -> None:
+        self._client = client
+        self._dataset_ids = dataset_ids
+        self._clock = clock
+        self._reached = reached
+        self._committer = Committer(client, clock, reached)
+
+    def recover(self, outbox: Outbox) -> bool:
+        shipments = outbox.shipments()
+        for shipment in shipments:
+            self._committer.conclude(outbox, shipment)
+        return bool(shipments)
+
+    def send(self, outbox: Outbox, deliveries: Sequence[Delivery]) -> None:
+        """Until it is bound, only this process knows the transaction, so aborting it is safe.
+
+        Afterwards any process may be committing it, and an abort could tear it.
+        """
+        with self._client.staging(self._dataset_ids[outbox.dataset]) as transaction:
+            self._reached("delivery.started")
+            staged = self._stage(outbox, deliveries, transaction)
+            self._reached("delivery.staged")
+            if staged:
+                transaction.verify()
+        shipment = self._shipment(outbox, staged, transaction)
+        if not staged or not outbox.bind(shipment):
+            self._client.discard(transaction.id)
+            return
+        self._reached("delivery.bound")
+        self._committer.conclude(outbox, shipment)
+
+    def check(self) -> None:
+        for dataset_id in self._dataset_ids.values():
+            with self._client.staging(dataset_id) as transaction:
+                self._client.abort(transaction.id)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _stage(
+        self, outbox: Outbox, deliveries: Sequence[Delivery], transaction: Transaction
+    ) -> list[Delivery]:
+        """Returns what the transaction now holds. If a file is refused, none of it may count."""
+        staged = []
+        for delivery in for_one_step(deliveries):
+            with packed(outbox.files(delivery)) as archive:
+                if archive is None:
+                    outbox.finish([delivery])
+                elif self._would_be_discarded(delivery, transaction):
+                    outbox.park(
+                        [delivery], "not sent: this receiver discards data over 5 years old"
+                    )
+                else:
+                    try:
+                        transaction.upload(delivery.start, archive)
+                    except Unacceptable as error:
+                        outbox.park([delivery], f"not sent: {error}")
+                        return []
+                    staged.append(delivery)
+        return staged
+
+    def _would_be_discarded(self, delivery: Delivery, transaction: Transaction) -> bool:
+        # Counted from the transaction's expiry, since a commit may be held up until then.
+        latest_commit = max(self._clock(), transaction.expires)
+        return delivery.start < latest_commit - _OLDEST_KEPT and not transaction.is_streamprofile
+
+    def _shipment(
+        self, outbox: Outbox, staged: Sequence[Delivery], transaction: Transaction
+    ) -> Shipment:
+        return Shipment(
+            deliveries=tuple(staged),
+            transaction=transaction.id,
+            endpoint=self._client.account.endpoint,
+            dataset_id=self._dataset_ids[outbox.dataset],
+            org_id=transaction.org_id,
+            expires=transaction.expires,
+            atomic=transaction.is_streamprofile,
+        )
