@@ -21,6 +21,3 @@ def wait_until(condition, timeout=90, ignoring=()):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-eventually = wait_until
