@@ -56,7 +56,10 @@ class Outbox(Protocol):
         """The oldest deliveries that are neither bound nor in doubt."""
 
     def files(self, delivery: Delivery) -> Iterator[bytes]:
-        """One whylogs file per segment, maybe none. Yields them all, or raises `Taken`."""
+        """One whylogs file per segment, maybe none.
+
+        Yields them all, or raises `Taken`, or `Unacceptable` if the stored bytes cannot be read.
+        """
 
     def bind(self, shipment: Shipment) -> bool:
         """Binds all of its deliveries, or none if any has stopped waiting."""

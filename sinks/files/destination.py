@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sinks.archive import packed
 from sinks.destination import Reached, carry_on, for_one_step
+from sinks.errors import Unacceptable
 from sinks.files.place import Place
 from sinks.outbox import Delivery, Outbox
 
@@ -18,9 +19,13 @@ class FilesDestination:
 
     def send(self, outbox: Outbox, deliveries: Sequence[Delivery]) -> None:
         for delivery in for_one_step(deliveries):
-            if not self._place.holds(delivery):
-                self._write(outbox, delivery)
-            outbox.finish([delivery])
+            try:
+                if not self._place.holds(delivery):
+                    self._write(outbox, delivery)
+            except Unacceptable as error:
+                outbox.park([delivery], f"not sent: {error}")
+            else:
+                outbox.finish([delivery])
 
     def check(self) -> None:
         self._place.check()

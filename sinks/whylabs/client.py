@@ -155,7 +155,8 @@ def _upload(
     """Asks for an upload URL, fills it, and returns it."""
     file.seek(0)
     headers = {**headers, "X-WhyLabs-File-Extension": "ZIP" if file.read(2) == b"PK" else "BIN"}
-    body = {"segmentTags": [], **_stamp(timestamp)}  # The receiver reads segments from the file.
+    # The receiver reads each segment from its file.
+    body: dict[str, object] = {"segmentTags": [], **_stamp(timestamp)}
     slot = connection.ask(replies.Slot, "POST", path, headers=headers, json=body, **request)
     connection.put(slot.upload_url, file)
     return slot.upload_url

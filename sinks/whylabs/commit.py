@@ -11,10 +11,10 @@ from dataclasses import replace
 import structlog
 
 from sinks.destination import Reached
-from sinks.errors import NotReceived, Rejected
+from sinks.errors import NotReceived
 from sinks.outbox import Outbox, Shipment
 from sinks.whylabs.client import Client
-from sinks.whylabs.connection import Aborted, Gone
+from sinks.whylabs.connection import Aborted, Denied, Gone
 
 log = structlog.get_logger()
 
@@ -68,7 +68,7 @@ class Committer:
                 self._explain_gone(outbox, shipment)
             else:
                 self._doubt(outbox, shipment, "it was aborted after a commit that went unanswered")
-        except (NotReceived, Rejected):
+        except (NotReceived, Denied):
             outbox.revise(attempt, shipment)
             raise
         else:

@@ -31,6 +31,10 @@ class Aborted(Rejected):
     """The transaction was aborted."""
 
 
+class Denied(Rejected):
+    """The API key was refused, so the request had no effect."""
+
+
 class _Complaint(BaseModel):
     message: str
 
@@ -111,8 +115,10 @@ class Connection:
             return Gone(message)
         if status == 404 and "Transaction has been aborted" in complaint:
             return Aborted(message)
+        if response.request.method != "PUT":
+            return Denied(message) if status in (401, 403) else Rejected(message)
         # S3 also answers 400 to a slow upload, but not in JSON.
-        if status == 413 or (status == 400 and response.request.method == "PUT" and complaint):
+        if status == 413 or (status == 400 and complaint):
             return Unacceptable(message)
         return Rejected(message)
 

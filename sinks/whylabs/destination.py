@@ -23,7 +23,6 @@ class WhyLabsDestination:
     ) -> None:
         self._client = client
         self._dataset_ids = dataset_ids
-        self._clock = clock
         self._reached = reached
         self._committer = Committer(client, clock, reached)
 
@@ -38,18 +37,28 @@ class WhyLabsDestination:
 
         Afterwards any process may be committing it, and an abort could tear it.
         """
-        with self._client.staging(self._dataset_ids[outbox.dataset]) as transaction:
-            self._reached("delivery.started")
-            staged = self._stage(outbox, deliveries, transaction)
-            self._reached("delivery.staged")
-            if staged:
+        staged: list[Delivery] = []
+        try:
+            with self._client.staging(self._dataset_ids[outbox.dataset]) as transaction:
+                self._reached("delivery.started")
+                for delivery in for_one_step(deliveries):
+                    if self._stage(outbox, delivery, transaction):
+                        staged.append(delivery)
+                self._reached("delivery.staged")
                 transaction.verify()
-        shipment = self._shipment(outbox, staged, transaction)
-        if not staged or not outbox.bind(shipment):
-            self._client.discard(transaction.id)
+        except Unacceptable as error:
+            # A window takes the blame only once it has been refused on its own.
+            if staged:
+                self.send(outbox, staged)
+            else:
+                outbox.park([delivery], f"not sent: {error}")
             return
-        self._reached("delivery.bound")
-        self._committer.conclude(outbox, shipment)
+        shipment = self._shipment(outbox, staged, transaction)
+        if staged and outbox.bind(shipment):
+            self._reached("delivery.bound")
+            self._committer.conclude(outbox, shipment)
+        else:
+            self._client.discard(transaction.id)
 
     def check(self) -> None:
         for dataset_id in self._dataset_ids.values():
@@ -59,32 +68,18 @@ class WhyLabsDestination:
     def close(self) -> None:
         self._client.close()
 
-    def _stage(
-        self, outbox: Outbox, deliveries: Sequence[Delivery], transaction: Transaction
-    ) -> list[Delivery]:
-        """Returns what the transaction now holds. If a file is refused, none of it may count."""
-        staged = []
-        for delivery in for_one_step(deliveries):
-            with packed(outbox.files(delivery)) as archive:
-                if archive is None:
-                    outbox.finish([delivery])
-                elif self._would_be_discarded(delivery, transaction):
-                    outbox.park(
-                        [delivery], "not sent: this receiver discards data over 5 years old"
-                    )
-                else:
-                    try:
-                        transaction.upload(delivery.start, archive)
-                    except Unacceptable as error:
-                        outbox.park([delivery], f"not sent: {error}")
-                        return []
-                    staged.append(delivery)
-        return staged
-
-    def _would_be_discarded(self, delivery: Delivery, transaction: Transaction) -> bool:
-        # Counted from the transaction's expiry, since a commit may be held up until then.
-        latest_commit = max(self._clock(), transaction.expires)
-        return delivery.start < latest_commit - _OLDEST_KEPT and not transaction.is_streamprofile
+    def _stage(self, outbox: Outbox, delivery: Delivery, transaction: Transaction) -> bool:
+        """Returns whether the transaction now holds the delivery."""
+        # The age is taken at expiry, since a commit may be held up until then.
+        if delivery.start < transaction.expires - _OLDEST_KEPT and not transaction.is_streamprofile:
+            outbox.park([delivery], "not sent: this receiver discards data over five years old")
+            return False
+        with packed(outbox.files(delivery)) as archive:
+            if archive is None:
+                outbox.finish([delivery])
+                return False
+            transaction.upload(delivery.start, archive)
+            return True
 
     def _shipment(
         self, outbox: Outbox, staged: Sequence[Delivery], transaction: Transaction
