@@ -10,6 +10,7 @@ from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 from stream.config.sinks import Sink
+from stream.config.store import StoreUrl
 
 
 class Config(Section):
@@ -27,6 +28,8 @@ class Config(Section):
     """Probes and metrics of the running roles."""
     sinks: dict[Name, Sink] = Field(default_factory=dict)
     """Where to deliver profiles, by name. Each sink has its own progress."""
+    store: StoreUrl | None = None
+    """The URL of Redis or Valkey. Left out: an embedded, persistent Valkey."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
