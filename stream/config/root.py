@@ -10,7 +10,7 @@ from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 from stream.config.sinks import Sink
-from stream.config.store import StoreUrl
+from stream.config.store import Embedded, StoreUrl
 
 
 class Config(Section):
@@ -30,6 +30,8 @@ class Config(Section):
     """Where to deliver profiles, by name. Each sink has its own progress."""
     store: StoreUrl | None = None
     """The URL of Redis or Valkey. Left out: an embedded, persistent Valkey."""
+    embedded: Embedded = Field(default_factory=Embedded)
+    """The store that is used when `store` is left out."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
