@@ -10,7 +10,7 @@ from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
 from stream.config.sinks import Sink
-from stream.config.store import Embedded, StoreUrl
+from stream.config.store import Embedded, Retention, StoreUrl
 
 
 class Config(Section):
@@ -32,6 +32,8 @@ class Config(Section):
     """The URL of Redis or Valkey. Left out: an embedded, persistent Valkey."""
     embedded: Embedded = Field(default_factory=Embedded)
     """The store that is used when `store` is left out."""
+    retention: Retention = Field(default_factory=Retention)
+    """How long detail is kept. Give every role the same values."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
