@@ -1,0 +1,1 @@
+"""The merge store: offsets, increments and merged profiles, in Redis or Valkey."""
