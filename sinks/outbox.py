@@ -19,7 +19,8 @@ class Delivery:
     id: str
     dataset: str
     start: int
-    """The window's start, in epoch seconds."""
+    end: int
+    """The window runs from `start` up to `end`, in epoch seconds."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,10 @@ class Outbox(Protocol):
         """Every binding that is not concluded, whichever process made it."""
 
     def revise(self, shipment: Shipment, revised: Shipment) -> bool:
-        """Replaces a binding, unless it has changed."""
+        """Replaces a binding, unless it has ended or its `commits` has changed."""
 
     def release(self, shipment: Shipment) -> bool:
-        """Lets its deliveries wait again, unless the binding has changed."""
+        """Lets its deliveries wait again, on the same condition."""
 
     def finish(self, deliveries: Sequence[Delivery], transaction: str = "") -> None:
         """Forgets deliveries that have arrived, and the transaction that took them."""
