@@ -41,8 +41,9 @@ class Committer:
             self._commit(outbox, shipment)
 
     def _is_committable(self, shipment: Shipment) -> bool:
+        """The original may commit an expired transaction, though its staged files are gone."""
         same_receiver = shipment.endpoint == self._client.account.endpoint
-        return same_receiver and not self._has_expired(shipment)
+        return same_receiver and (shipment.atomic or not self._has_expired(shipment))
 
     def _has_expired(self, shipment: Shipment) -> bool:
         return self._clock() + _MARGIN >= shipment.expires
