@@ -83,6 +83,7 @@ class Depot:
         self.now = TEN + HOUR + 300
         self.written = Counter()
         self.outbox = Outbox(store, "orders", SINK, clock=self.clock)
+        self.merger_reached = carry_on
         self._resources = resources
 
     def clock(self):
@@ -98,7 +99,7 @@ class Depot:
 
     def publish(self, profiles, dataset="orders", sinks=(SINK,)):
         Checkpoints(self.store, dataset, sinks, self.clock).commit(0, [], profiles)
-        Merger(self.store, Config().retention, clock=self.clock).drain()
+        Merger(self.store, Config().retention, self.clock, self.merger_reached).drain()
 
     def to_api(self, api, reached=carry_on, datasets=("orders",), window=HOUR):
         client = Client(Account(api.url, api.api_key), patience=0)

@@ -1,11 +1,14 @@
 """Crashes, lost replies and races, against a receiver that adds up whatever it gets."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 
 from sinks.errors import SinkError
+from sinks.forwarder import Forwarder
+from sinks.outbox import Taken
 from stream.clock import DAY, HOUR
 from tests.sinks.depot import TEN, Crash, count_records, crash_at, once_at
 from tests.support.flawed_whylabs import (
@@ -72,6 +75,33 @@ def test_a_sink_that_freezes_while_another_takes_over_adds_nothing(depot, receiv
     depot.to_api(receiver, once_at(point, take_over)).drain()
     assert_delivered_once(depot, receiver)
     assert all(transaction.aborted for transaction in receiver.transactions.values())
+
+
+def test_a_merge_that_is_under_way_does_not_bring_back_what_was_sealed(depot, receiver):
+    forwarder = depot.to_api(receiver)
+    depot.merger_reached = once_at("merge.computed", forwarder.drain)
+    depot.write(TEN)
+    forwarder.drain()
+    assert len(receiver.calls("commit")) == 2
+    assert_delivered_once(depot, receiver)
+
+
+def test_a_delivery_that_is_finished_while_it_is_read_never_looks_whole(depot):
+    depot.write(TEN - 2 * HOUR, regions=list(map(str, range(450))))
+    depot.outbox.seal(before=TEN)
+    (delivery,) = depot.outbox.waiting(1)
+    files = depot.outbox.files(delivery)
+    next(files)
+    depot.outbox.finish([delivery])
+    with pytest.raises(Taken):
+        list(files)
+
+
+def test_two_sinks_in_parallel_share_a_backlog(depot, receiver):
+    depot.write(*range(TEN - 300 * HOUR, TEN, HOUR), regions=["eu"])
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Forwarder.drain, [depot.to_api(receiver), depot.to_api(receiver)]))
+    assert_delivered_once(depot, receiver)
 
 
 @pytest.mark.parametrize("call", CALLS)

@@ -98,6 +98,7 @@ class FlawedWhyLabs:
         self.serves_traces = True
         self.largest_file = 1 << 30
         self._faults = defaultdict(deque)
+        self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.api = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -133,9 +134,10 @@ class FlawedWhyLabs:
     def act(self, request):
         if request.call != "put" and request.headers.get("x-api-key") != self.api_key:
             return 401, {"message": f"Invalid API key {request.headers.get('x-api-key')}"}
-        if request.transaction and request.transaction not in self.transactions:
-            return UNKNOWN
-        return getattr(self, f"_{request.call}")(request)
+        with self._lock:
+            if request.transaction and request.transaction not in self.transactions:
+                return UNKNOWN
+            return getattr(self, f"_{request.call}")(request)
 
     def listing(self, transaction):
         """An upload is two objects: its sidecar, and its file once that has been put."""
@@ -190,15 +192,14 @@ class FlawedWhyLabs:
         return 200, {"files": self.listing(request.transaction)}
 
     def _commit(self, request):
-        transaction = self.transactions.get(request.transaction)
-        if transaction and transaction.aborted:
+        if self.transactions[request.transaction].aborted:
             return 404, {"message": "Transaction has been aborted"}
         self.copy(self.listing(request.transaction))
-        self.transactions.pop(request.transaction, None)
+        del self.transactions[request.transaction]
         return 200, {}
 
     def _abort(self, request):
-        self.transactions.get(request.transaction, Transaction("")).aborted = True
+        self.transactions[request.transaction].aborted = True
         return 200, {}
 
     def _trace(self, request):
