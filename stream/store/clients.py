@@ -16,6 +16,8 @@ def client_for(url: str) -> Redis:
     scheme, rest = url.split("://", 1)
     transport, _, topology = scheme.partition("+")
     plain_url = f"{transport}://{rest}"
+    if transport != "unix" and url.count("@") != urlsplit(url).netloc.count("@"):
+        raise ValueError("part of the password would be taken for the host")
     if topology == "cluster":
         return cast(Redis, RedisCluster.from_url(plain_url, **_options()))
     if topology == "sentinel":

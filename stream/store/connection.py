@@ -1,7 +1,7 @@
 """The handle through which everything talks to the store."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,10 @@ Command = tuple[Argument, ...]
 PAUSE_SHARE = 0.8
 _OLDEST_SERVER = 7
 _LAYOUT = Script("layout", when_full=True)
+_MALFORMED = (
+    "store: the URL is malformed, or has an unknown option. Expected redis://user:password@host:port"
+    " or redis+sentinel://host:port,host:port/service, with the password percent-encoded"
+)
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,7 @@ class Store:
         """The client, whose replies are bytes. Do not use MULTI: a full store drops it."""
         with self._translating_errors():
             if self._redis is None:
-                self._connect()
-            assert self._redis is not None
+                self._redis = self._connect()
             yield self._redis
 
     def call(self, *command: Argument) -> Any:
@@ -91,20 +94,16 @@ class Store:
         if self._redis is not None:
             self._redis.close()
 
-    def _connect(self) -> None:
-        try:
-            redis = client_for(self.url)
-        except (ValueError, TypeError):
-            raise Refused(
-                "store: the URL is malformed. Expected redis://user:password@host:port/db or "
-                "redis+sentinel://host:port,host:port/service, with the password percent-encoded"
-            ) from None
-        try:
+    def _connect(self) -> Redis:
+        with ExitStack() as on_failure:
+            try:
+                redis = on_failure.enter_context(client_for(self.url))
+                redis.ping()  # the URL's options are first used here
+            except (ValueError, TypeError):
+                raise Refused(_MALFORMED) from None
             self._refuse_unfit(redis)
-        except BaseException:
-            redis.close()
-            raise
-        self._redis = redis
+            on_failure.pop_all()
+        return redis
 
     def _refuse_unfit(self, redis: Redis) -> None:
         servers = _info(redis)

@@ -14,6 +14,9 @@ LAYOUT_VERSION = 1
 LAYOUT = PREFIX + "layout"
 DATASETS = PREFIX + "datasets"
 
+WINDOWS = (Granularity.HOUR, Granularity.DAY)
+"""The windows that are stored. Longer ones are merged from days when they are read."""
+
 PROFILES = "profiles"
 """The kind of increment that the merger folds."""
 

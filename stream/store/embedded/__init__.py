@@ -1,0 +1,1 @@
+"""A private, persistent Valkey that runs for as long as any process uses it."""

@@ -1,0 +1,163 @@
+"""Reading profiles. An answer has every increment exactly once, whether merged yet or not."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import tee
+from typing import Any
+
+from stream.errors import Refused
+from stream.profile.keys import (
+    OVERFLOW_SEGMENT,
+    UNSEGMENTED,
+    Granularity,
+    ProfileKey,
+    Segment,
+    iso_time,
+    segment_from_text,
+    segment_to_text,
+)
+from stream.profile.report import Report, roll_up
+from stream.profile.stored import from_bytes
+from stream.store.cells import NO_SEGMENT, SEGMENT_SUM, TOTAL_PARTS, Slot, read_cells
+from stream.store.connection import Store
+from stream.store.keys import WINDOWS, DatasetKeys
+from stream.store.revisions import read_one_state
+from stream.store.spans import (
+    Located,
+    Stretch,
+    cells_of_parts,
+    cells_of_segments,
+    cover,
+    unmerged_cells,
+)
+
+MAX_QUERY_BYTES = 512 * 2**20
+_OVERFLOW = segment_to_text(OVERFLOW_SEGMENT)
+_LOSSES = {
+    Granularity.HOUR: "{count} hour(s) from {first} to {last} have folded into their days, "
+    "so this answer lacks their records. Whole UTC days still have them",
+    Granularity.DAY: "The segments of {count} day(s) from {first} to {last} have folded away, "
+    "so this answer lacks their records. Totals still have them",
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    """The span is widened to whole hours. It asks for totals, unless it asks for segments."""
+
+    start: int | None = None
+    end: int | None = None
+    """Exclusive."""
+    granularity: Granularity = Granularity.ALL
+    by_segment: bool = False
+    segment: Segment | None = None
+    """Only this one."""
+
+    @property
+    def segmented(self) -> bool:
+        return self.by_segment or self.segment is not None
+
+
+@dataclass(frozen=True)
+class Answer:
+    report: Report
+    notes: list[str]
+    """Sentences that say what retention has taken from the span. Show them with the report."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.report.to_json(), "notes": self.notes}
+
+
+def read_profiles(store: Store, keys: DatasetKeys, query: Query) -> Answer:
+    stretches = cover(query.start, query.end, hourly=query.granularity is Granularity.HOUR)
+
+    def read() -> tuple[list[tuple[Slot, bytes]], dict[Granularity, list[int]]]:
+        blobs = list(_fetch(store, _locate(store, keys, stretches, _parts(query))))
+        return blobs, _folded(store, keys, stretches, query.segmented)
+
+    blobs, folded = read_one_state(store, keys, read)
+    found = [(_key(slot), blob) for slot, blob in blobs]
+    partial = _partial_keys({key for key, _ in found}, folded, query.granularity)
+    pairs = (
+        (key, from_bytes(blob))
+        for key, blob in found
+        if query.segment is None or key.segment == query.segment
+    )
+    report = roll_up(pairs, query.granularity, query.segmented, partial)
+    return Answer(report, [_note(window, starts) for window, starts in folded.items() if starts])
+
+
+def list_segments(
+    store: Store, keys: DatasetKeys, start: int | None = None, end: int | None = None
+) -> list[Segment]:
+    """The segments for which the span has profiles."""
+    stretches = cover(start, end, hourly=False)
+    parts = read_one_state(
+        store, keys, lambda: {slot.part for slot, _ in _locate(store, keys, stretches, None)}
+    )
+    return [segment_from_text(part) for part in sorted(parts - {NO_SEGMENT})]
+
+
+def _parts(query: Query) -> Collection[str] | None:
+    """The parts of each window to read; None for all but the sum."""
+    if query.segment is not None:
+        return {segment_to_text(query.segment), _OVERFLOW}
+    return None if query.by_segment else TOTAL_PARTS
+
+
+def _locate(
+    store: Store, keys: DatasetKeys, stretches: Sequence[Stretch], parts: Collection[str] | None
+) -> Iterator[Located]:
+    for stretch in stretches:
+        yield from cells_of_parts(store, keys, stretch, parts or [NO_SEGMENT])
+        if parts is None:
+            yield from cells_of_segments(store, keys, stretch)
+    for slot, cell in unmerged_cells(store, keys, stretches):
+        if slot.part in parts if parts else slot.part != SEGMENT_SUM:
+            yield slot, cell
+
+
+def _fetch(store: Store, located: Iterator[Located]) -> Iterator[tuple[Slot, bytes]]:
+    slots, cells = tee(located)
+    size = 0
+    for (slot, _), blob in zip(slots, read_cells(store, (cell for _, cell in cells)), strict=True):
+        if blob is None:
+            continue
+        size += len(blob)
+        if size > MAX_QUERY_BYTES:
+            raise Refused(
+                f"the query covers over {MAX_QUERY_BYTES >> 20} MiB of profiles: "
+                "ask for a shorter span, for days rather than hours, or for fewer segments"
+            )
+        yield slot, blob
+
+
+def _folded(
+    store: Store, keys: DatasetKeys, stretches: Sequence[Stretch], segmented: bool
+) -> dict[Granularity, list[int]]:
+    """The windows that have lost something that the query asks for."""
+    folded: dict[Granularity, list[int]] = {window: [] for window in WINDOWS}
+    for stretch in stretches:
+        if segmented or stretch.window is Granularity.HOUR:
+            folded[stretch.window] += stretch.among(store, keys.folded)
+    return folded
+
+
+def _key(slot: Slot) -> ProfileKey:
+    segment = UNSEGMENTED if slot.part in TOTAL_PARTS else segment_from_text(slot.part)
+    return ProfileKey(slot.start, segment)
+
+
+def _partial_keys(
+    found: Collection[ProfileKey], folded: dict[Granularity, list[int]], granularity: Granularity
+) -> set[ProfileKey]:
+    """One key for each entry that may lack records, which were folded away or overflowed."""
+    lost = {granularity.floor(start) for starts in folded.values() for start in starts}
+    overflowed = {key.start for key in found if key.segment == OVERFLOW_SEGMENT}
+    lost |= {granularity.floor(start) for start in overflowed}
+    return {key for key in found if granularity.floor(key.start) in lost}
+
+
+def _note(window: Granularity, starts: Sequence[int]) -> str:
+    first, last = iso_time(starts[0]), iso_time(starts[-1])
+    return _LOSSES[window].format(count=len(starts), first=first, last=last) + "."
