@@ -1,6 +1,7 @@
 """What to read, and how to window and segment it."""
 
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
@@ -21,6 +22,10 @@ class Dataset(Section):
     """The topics that feed this dataset."""
     time_field: RecordField | None = None
     """The field that holds each record's time. Left out: the Kafka timestamp."""
+    time_format: str | None = None
+    """A `strptime` format, where `time_field` is neither ISO 8601 nor an epoch number."""
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    """The zone of times that give no offset, and of quality days, such as `Europe/Berlin`."""
     segments: tuple[RecordField, ...] = ()
     """Fields whose values split the profiles."""
     max_segments: int = Field(default=2000, ge=1)

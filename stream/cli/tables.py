@@ -1,0 +1,124 @@
+"""Profiles for a person at a terminal."""
+
+import json
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from stream.profile.column import Column
+from stream.profile.keys import Segment, iso_time
+from stream.profile.profile import BAD_TIME, SKIPPED
+from stream.profile.report import Entry, Report
+
+_PIPE_WIDTH = 200
+_VALUE_WIDTH = 24
+
+
+def console() -> Console:
+    """Takes no text for markup, and does not squeeze tables that go to a file."""
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def segment_label(segment: Segment) -> str:
+    pairs = (f"{field}={'(null)' if value is None else value}" for field, value in segment)
+    return printable(", ".join(pairs))
+
+
+def print_report(report: Report, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report.to_json(), allow_nan=False))
+        return
+    out = console()
+    for entry in report.entries:
+        out.print(_heading(entry))
+        out.print(_table(entry))
+    if not report.entries:
+        out.print("No records.")
+    for name, count in report.totals.tallies_under("").items():
+        if name.startswith(SKIPPED) or name == BAD_TIME:
+            out.print(_tally_line(report, name, count), style="yellow", soft_wrap=True)
+
+
+def _heading(entry: Entry) -> Text:
+    parts = [
+        "" if entry.start is None else iso_time(entry.start),
+        segment_label(entry.segment),
+        f"{entry.profile.records:,} records",
+        "(partial)" if entry.partial else "",
+    ]
+    return Text("  ".join(filter(None, parts)), style="bold")
+
+
+def _table(entry: Entry) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("column", style="cyan", overflow="fold")
+    table.add_column("type", overflow="fold")
+    for heading in "null", "missing", "distinct", "min", "median", "max":
+        table.add_column(heading, justify="right", overflow="fold")
+    table.add_column("top values", overflow="fold")
+    for path, column in sorted(entry.profile.columns.items()):
+        chances = column.present + column.missing
+        table.add_row(
+            printable(path),
+            _types(column),
+            _share(column.null, chances),
+            _share(column.missing, chances),
+            f"{'' if column.distinct_is_exact else '~'}{column.distinct:,}"
+            if column.distinct
+            else "",
+            *map(_number, (column.min, column.quantile(0.5), column.max)),
+            Text("redacted", style="dim") if column.redacted else _top_values(column),
+        )
+    return table
+
+
+def _types(column: Column) -> str:
+    found = {name: count for name, count in column.types.items() if count}
+    if len(found) == 1:
+        return next(iter(found))
+    commonest = sorted(found, key=lambda name: -found[name])
+    return ", ".join(f"{name} {_share(found[name], sum(found.values()))}" for name in commonest)
+
+
+def _share(count: int, total: int) -> str:
+    """Never rounds to none or all."""
+    if count in (0, total):
+        return "100%" if count else ""
+    share = count / total
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int) or (value.is_integer() and abs(value) < 1e15):
+        return str(int(value))
+    return f"{value:.6g}"
+
+
+def _top_values(column: Column) -> str:
+    if column.types["boolean"] and not column.frequent:
+        return f"true {_share(column.counts.true, column.types['boolean']) or '0%'}"
+    shown = []
+    for top in column.top(3):
+        text = printable(top.value) or '""'
+        text = text if len(text) <= _VALUE_WIDTH else text[: _VALUE_WIDTH - 1] + "…"
+        shown.append(f"{text} ({'~' if top.at_most > top.at_least else ''}{top.at_most:,})")
+    return ", ".join(shown)
+
+
+def _tally_line(report: Report, name: str, count: int) -> str:
+    what = "had a bad time" if name == BAD_TIME else f"skipped as {name.removeprefix(SKIPPED)}"
+    places = ", ".join(
+        f"{at.topic}[{at.partition}]@{at.offset}" for at in report.totals.examples.get(name, ())
+    )
+    return printable(f"{count:,} {what}" + (f", such as {places}" if places else ""))

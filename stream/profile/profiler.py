@@ -1,0 +1,119 @@
+"""The engine: batches in, profiles out. Topics, files and DataFrames all pass through here."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from stream.clock import Clock
+from stream.config.dataset import Dataset
+from stream.decode.batch import Batch, Messages
+from stream.decode.json.decoder import JsonDecoder
+from stream.decode.limits import Skip
+from stream.kernels import Ints
+from stream.profile.accumulator import Accumulator
+from stream.profile.admission import Admission, Gate, LocalAdmission
+from stream.profile.keys import OVERFLOW, Granularity, ProfileKey
+from stream.profile.placement import Placement, place
+from stream.profile.privacy import Treatment, treatment_for
+from stream.profile.profile import BAD_TIME, SKIPPED, Profile
+from stream.profile.sketches.table import summarize
+from stream.profile.slots import past_the_cap, sort_into_slots
+from stream.profile.times import event_times
+
+
+class Inspector(Protocol):
+    """Looks at each batch as it is profiled, as rules do."""
+
+    @property
+    def fields(self) -> Collection[str]:
+        """Columns that it names, which are admitted whatever the cap."""
+        ...
+
+    def inspect(self, batch: Batch, placement: Placement) -> Mapping[str, Ints]:
+        """Returns rows to count in their profiles, by the name of the tally."""
+        ...
+
+
+class Profiler:
+    """Not for use by two threads at once.
+
+    With `strict_time`, a record whose own time is unusable is skipped, not given a fallback.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        admission: Admission | None = None,
+        clock: Clock = time.time,
+        inspectors: Sequence[Inspector] = (),
+        granularity: Granularity = Granularity.HOUR,
+        strict_time: bool = False,
+    ) -> None:
+        self._dataset = dataset
+        self._admission = admission or LocalAdmission()
+        self._clock = clock
+        self._inspectors = inspectors
+        self._granularity = granularity
+        self._strict_time = strict_time
+        self._treatment = treatment_for(dataset)
+        inspected = (field for inspector in inspectors for field in inspector.fields)
+        self._pinned = {*dataset.segments, *filter(None, [dataset.time_field]), *inspected}
+        self._start_afresh()
+
+    @property
+    def nbytes(self) -> int:
+        """Memory held now. Merging briefly takes up to three times as much."""
+        return self._held.nbytes
+
+    def add(self, batch: Batch) -> None:
+        """Counts all of a batch or, if admission or an inspector raises, none of it."""
+        if not len(batch):
+            return
+        placement, marks = self._place(batch)
+        treatments = {path: self._treatment(path) for path in batch.columns}
+        paths = [path for path, treatment in treatments.items() if treatment is not Treatment.DROP]
+        slots = sort_into_slots(batch, paths, placement)
+        overflows = past_the_cap(slots, paths, placement, self._pinned, self._column_gate)
+        for inspector in self._inspectors:
+            marks.update(inspector.inspect(batch, placement))
+
+        columns = np.where(overflows, len(paths), slots.columns)
+        redacted = np.array([*(treatments[path] is Treatment.REDACT for path in paths), True])
+        table = summarize(batch, slots.cells, slots.bounds, redacted[columns])
+
+        groups = self._held.add_records(placement)
+        self._held.add_table(table, groups[slots.groups], [*paths, OVERFLOW], columns)
+        self._held.add_tallies(marks, groups[placement.groups], batch.messages)
+
+    def drain(self) -> dict[ProfileKey, Profile]:
+        """Hands over everything added since the last drain. A window's profiles are disjoint."""
+        profiles = self._held.profiles()
+        self._start_afresh()
+        return profiles
+
+    def _start_afresh(self) -> None:
+        self._held = Accumulator()
+        self._segment_gate = Gate(self._admission, "segments", self._dataset.max_segments)
+        self._column_gate = Gate(self._admission, "columns", self._dataset.max_columns)
+
+    def _place(self, batch: Batch) -> tuple[Placement, dict[str, Ints]]:
+        times, bad_time = event_times(batch, self._dataset, self._clock())
+        is_record = batch.is_record()
+        marks = {SKIPPED + reason: rows for reason, rows in batch.skipped.items()}
+        if len(untimely := np.flatnonzero(bad_time & is_record)):
+            marks[SKIPPED + Skip.BAD_TIME if self._strict_time else BAD_TIME] = untimely
+            is_record[untimely] = not self._strict_time
+        fields = self._dataset.segments
+        placement = place(batch, times, is_record, fields, self._granularity, self._segment_gate)
+        return placement, {**marks, **batch.marks}
+
+
+def warm_up() -> None:
+    """Loads the kernels now; the very first time, that means compiling them."""
+    values = [b'{"number": %d, "text": "a"}' % number for number in range(2000)]
+    profiler = Profiler(Dataset())
+    profiler.add(JsonDecoder().decode(Messages.numbered("", values, np.arange(len(values)))))
+    for profile in profiler.drain().values():
+        _ = profile.columns["number"].distinct

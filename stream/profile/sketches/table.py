@@ -1,0 +1,106 @@
+"""Every sketch of some slots, together."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.decode.batch import Batch
+from stream.decode.cells import Cells, Kind
+from stream.kernels import Ints, Mask
+from stream.profile.sketches import counts, distinct, frequent, lengths, moments, quantiles
+from stream.profile.sketches.hashing import hash_cells
+from stream.profile.sketches.ragged import Ragged
+
+
+class Table(NamedTuple):
+    counts: Ints
+    """A row of `Counts` per slot."""
+    moments: Ragged
+    huge: Ragged
+    numbers: Ragged
+    levels: Ragged
+    distinct: Ragged
+    top: Ragged
+    top_text: Ragged
+    lengths: Ragged
+
+    @property
+    def sketches(self) -> tuple[Ragged, ...]:
+        return self[1:]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self)
+
+    def take(self, slots: Ints) -> "Table":
+        return Table(self.counts[slots], *(sketch.take(slots) for sketch in self.sketches))
+
+    def split(self, bounds: Sequence[int]) -> list["Table"]:
+        """Views of consecutive ranges of slots."""
+        rows = [self.counts[start:end] for start, end in pairwise(bounds)]
+        return list(map(Table, rows, *(sketch.split(bounds) for sketch in self.sketches)))
+
+
+ITEM_TYPES = tuple(
+    map(np.dtype, (moments.ITEM, "u1", "<f8", "u1", "<u4", frequent.ITEM, "u1", lengths.ITEM))
+)
+"""Of `Table.sketches`, in order."""
+
+EMPTY = Table(
+    np.zeros((0, counts.WIDTH), np.int64), *(Ragged.of_runs([], item) for item in ITEM_TYPES)
+)
+
+
+def summarize(batch: Batch, cells: Cells, bounds: Ints, redacted: Mask) -> Table:
+    """Sketches runs of cells. A redacted slot keeps only its counts and its distinct count."""
+    shown = ~redacted
+    counters = counts.count(cells, bounds)
+    counters[redacted, counts.REDACTED] = counters[redacted, : len(Kind)].sum(axis=1)
+
+    hashes = hash_cells(cells, batch.text)
+    coupons = Ragged(np.diff(bounds), hashes.coupons)
+    distinct.blur(coupons, redacted)
+    top = frequent.summarize(cells, hashes.keys, bounds, batch.text)
+    counters[:, counts.TOP_ERROR] = top.errors * shown
+
+    measured, numbers, huge = (part.only(shown) for part in moments.measure(batch, cells, bounds))
+    levels = Ragged(numbers.sizes, np.zeros(len(numbers.items), np.uint8))
+    return Table(
+        counters,
+        measured,
+        moments.compact_huge(huge),
+        *quantiles.compact(Ragged(numbers.sizes, numbers.items.copy()), levels),
+        distinct.compact(coupons),
+        top.items.only(shown),
+        top.text.only(shown),
+        lengths.summarize(cells, bounds).only(shown),
+    )
+
+
+def merge_tables(tables: Sequence[Table], keys: Ints) -> tuple[Table, Ints]:
+    """Merges slots with equal keys, given for all tables end to end. Returns them by key."""
+    if not len(keys):
+        return EMPTY, keys
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+
+    def pooled(sketch_of: Callable[[Table], Ragged]) -> Ragged:
+        return Ragged.concatenate(list(map(sketch_of, tables))).take(order).pool(firsts)
+
+    counters = np.add.reduceat(np.concatenate([table.counts for table in tables])[order], firsts)
+    top = frequent.compact(pooled(lambda table: table.top), pooled(lambda table: table.top_text))
+    counters[:, counts.TOP_ERROR] += top.errors
+    merged = Table(
+        counters,
+        moments.compact(pooled(lambda table: table.moments)),
+        moments.compact_huge(pooled(lambda table: table.huge)),
+        *quantiles.compact(pooled(lambda table: table.numbers), pooled(lambda table: table.levels)),
+        distinct.compact(pooled(lambda table: table.distinct)),
+        top.items,
+        top.text,
+        lengths.compact(pooled(lambda table: table.lengths)),
+    )
+    return merged, keys[firsts]
