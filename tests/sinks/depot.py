@@ -1,12 +1,8 @@
 """Records go into a real store, and forwarders take them out, on a clock that tests move."""
 
-import json
 from collections import Counter
 from contextlib import closing, suppress
 from functools import cache
-
-import numpy as np
-from stream.profile.profiler import Profiler
 
 from sinks.destination import carry_on
 from sinks.errors import SinkError
@@ -17,15 +13,13 @@ from sinks.whylabs.account import Account
 from sinks.whylabs.client import Client
 from sinks.whylabs.destination import WhyLabsDestination
 from stream.clock import HOUR
-from stream.config.dataset import Dataset
 from stream.config.root import Config
-from stream.decode.batch import Messages
-from stream.decode.formats import decoder_for
 from stream.profile.keys import ProfileKey
 from stream.profile.whylogs import from_whylogs
 from stream.store.checkpoints import Checkpoints
 from stream.store.merger import Merger
 from stream.store.outbox import Outbox
+from tests.support.profiles import profile_of
 
 TEN = 1_798_797_600  # 2027-01-01T10:00Z
 SINK = "platform"
@@ -53,18 +47,8 @@ def once_at(point, action):
 
 
 @cache
-def profile_of(*values):
-    dataset = Dataset()
-    offsets = np.arange(len(values), dtype=np.int64)
-    messages = Messages("orders", list(values), offsets * 0, offsets, offsets * 0 + TEN * 1000)
-    profiler = Profiler(dataset, clock=lambda: TEN)
-    profiler.add(decoder_for(dataset).decode(messages))
-    (profile,) = profiler.drain().values()
-    return profile
-
-
 def records(count):
-    return profile_of(*(json.dumps({"price": price}).encode() for price in range(count)))
+    return profile_of([{"price": price} for price in range(count)])
 
 
 def count_records(files):

@@ -6,8 +6,9 @@ from sinks.errors import Rejected, Unreachable
 from stream.clock import DAY, HOUR
 from stream.profile.keys import ProfileKey
 from stream.profile.whylogs import from_whylogs
-from tests.sinks.depot import TEN, count_records, profile_of
+from tests.sinks.depot import TEN, count_records
 from tests.support.flawed_whylabs import answer
+from tests.support.profiles import profile_of
 
 EU = (("region", "eu"),)
 
@@ -66,7 +67,7 @@ def test_awkward_segment_values_arrive_distinct_with_the_delivery_as_trace(depot
 
 
 def test_an_hour_of_skipped_messages_alone_uploads_nothing(depot, receiver):
-    depot.publish({ProfileKey(TEN): profile_of(b"not JSON")})
+    depot.publish({ProfileKey(TEN): profile_of([b"not JSON"])})
     depot.to_api(receiver).drain()
     assert not receiver.calls("put")
     assert depot.outbox.figures().waiting == 0

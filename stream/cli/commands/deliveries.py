@@ -5,12 +5,12 @@ from dataclasses import asdict
 
 import click
 import msgspec
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from sinks.outbox import Delivery
 from stream.cli.options import config_option, json_option
+from stream.cli.tables import console, printable
 from stream.config.root import Config
 from stream.errors import Refused
 from stream.profile.keys import iso_time
@@ -22,7 +22,7 @@ from stream.store.outbox import Outbox
 _ALL = "all"
 
 
-@click.command()
+@click.command(help=__doc__)
 @config_option
 @click.option("--sink", help="Only this sink.")
 @click.option(
@@ -43,7 +43,6 @@ def command(
     drop_sink: str | None,
     as_json: bool,
 ) -> None:
-    """List each sink's deliveries, and settle those in doubt."""
     if sum(map(bool, [delivered, send_again, drop_sink])) > 1:
         raise click.UsageError("give only one of --delivered, --send-again and --drop-sink")
     if drop_sink in config.sinks:
@@ -92,16 +91,16 @@ def _print_json(outboxes: Sequence[Outbox]) -> None:
 
 
 def _print_tables(outboxes: Sequence[Outbox]) -> None:
-    table = Table("sink", "dataset", "open hours", "waiting", "in doubt", "delivered", box=None)
+    table = Table("sink", "dataset", "unsealed hours", "waiting", "in doubt", "delivered", box=None)
     for outbox in outboxes:
         figures = outbox.figures()
         counts = figures.pending, figures.waiting, figures.in_doubt, figures.delivered
         table.add_row(outbox.sink, outbox.dataset, *(f"{count:,}" for count in counts))
-    console = Console(highlight=False)
-    console.print(table if outboxes else "The store holds nothing for any sink.")
+    terminal = console()
+    terminal.print(table if outboxes else "The store holds nothing for any sink.")
     for outbox in outboxes:
         for doubt in outbox.doubts():
             window = f"{outbox.dataset} from {iso_time(doubt.delivery.start)} to {outbox.sink}"
             transaction = f" (transaction {doubt.transaction})" if doubt.transaction else ""
-            lines = f"\n{doubt.delivery.id}\n  {window}: {doubt.reason}{transaction}"
-            console.print(Text(lines), soft_wrap=True)
+            explanation = printable(f"{window}: {doubt.reason}{transaction}")
+            terminal.print(Text(f"\n{doubt.delivery.id}\n  {explanation}"), soft_wrap=True)
