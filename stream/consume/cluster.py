@@ -14,7 +14,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from stream.config.root import Config
 from stream.consume.clients import connect, kafka_settings
@@ -86,11 +86,11 @@ class Cluster:
             }
 
     def earliest(self, partitions: Collection[Partition]) -> dict[Partition, int]:
-        return self._offsets(partitions, OffsetSpec.earliest())
+        return self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
     def ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """How far each can be read: to its end, or to its first open transaction."""
-        return self._offsets(partitions, OffsetSpec.latest())
+        return self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def offsets_at(self, partitions: Collection[Partition], seconds: float) -> dict[Partition, int]:
         """The first message of each with that timestamp or a later one, or else its end."""

@@ -17,7 +17,7 @@ from stream.consume.reader import Fetched, Reader
 from stream.decode.batch import Messages
 from stream.decode.formats import decoder_for
 from stream.profile.keys import ProfileKey
-from stream.profile.profile import Profile
+from stream.profile.profile import SKIPPED, Profile
 from stream.profile.profiler import Inspector, Profiler
 from stream.store.admission import StoreAdmission
 from stream.store.checkpoints import Checkpoints, Fenced, Gap, Move
@@ -200,7 +200,7 @@ class Feed:
         for profile in profiles.values():
             self.messages["profiled"] += profile.records
             self.messages.update(
-                {name: n for name, n in profile.tallies.items() if name.startswith("skipped/")}
+                {name: n for name, n in profile.tallies.items() if name.startswith(SKIPPED)}
             )
         for gap in gaps:
             log.warning("Kafka deleted messages before they were read", **asdict(gap))

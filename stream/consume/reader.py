@@ -2,11 +2,11 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import compress, count, groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import structlog
@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from stream.consume.clients import connect
 from stream.consume.cluster import Partition
-from stream.decode.batch import Messages
+from stream.decode.batch import Headers, Messages
 
 _BATCH = 20_000
 _LINGER_SECONDS = 0.05
+_headers = cast(Callable[[Message], Headers | None], Message.headers)
 
 log = structlog.get_logger()
 
@@ -46,7 +47,7 @@ class Fetched:
             offsets=self._column(map(Message.offset, self.messages)),
             timestamps=self._column(map(itemgetter(1), map(Message.timestamp, self.messages))),
             keys=list(map(Message.key, self.messages)) if with_keys else None,
-            headers=list(map(Message.headers, self.messages)) if with_headers else None,
+            headers=list(map(_headers, self.messages)) if with_headers else None,
         )
 
     def _column(self, numbers: Iterable[int | None]) -> NDArray[np.int64]:
@@ -91,7 +92,8 @@ def _without_events(topic: str, messages: list[Message]) -> Fetched:
     for index in compress(count(), errors):
         fetched.messages += messages[after:index]
         after = index + 1
-        event, error = messages[index], errors[index]
+        event: Any = messages[index]  # whose accessors are typed as optional
+        error = event.error()
         if error.code() != KafkaError._PARTITION_EOF:
             fetched.error = error
             return fetched

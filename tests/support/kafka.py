@@ -82,6 +82,7 @@ class Kafka:
     def _serves(self, topic, partitions):
         wanted = {TopicPartition(topic, index): OffsetSpec.latest() for index in range(partitions)}
         try:
+            self.admin.list_topics(timeout=30)  # or the client goes by the partitions that it knew
             return all(future.result() for future in self.admin.list_offsets(wanted).values())
         except KafkaException:
             return False
