@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from sinks.errors import SinkError
 from stream.errors import Refused, Unavailable
 
 _COMMANDS = Path(__file__).with_name("commands")
@@ -29,7 +30,7 @@ class _LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (Refused, Unavailable) as error:
+        except (Refused, Unavailable, SinkError) as error:
             raise click.ClickException(str(error)) from None
 
 

@@ -15,7 +15,8 @@ from stream.clock import Clock
 
 _QUIET_SECONDS = 30
 _REMEMBERED_KINDS = 1000
-_SUBJECT_KEYS = ("event", "worker", "dataset", "sink", "topic")
+_NUMBER = re.compile(r"\d+")
+_SUBJECT_KEYS = ("worker", "dataset", "sink", "topic")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _URL_QUERY = re.compile(r"(://[^\s?]{1,2000})\?[^\s'\"]+")
 
@@ -42,7 +43,8 @@ class RepeatLimiter:
     def __call__(self, _logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
         if level in ("debug", "info"):
             return event
-        kind = tuple(str(event.get(key)) for key in _SUBJECT_KEYS)
+        subjects = (str(event.get(key)) for key in _SUBJECT_KEYS)
+        kind = (_NUMBER.sub("", str(event["event"])), *subjects)
         with self._lock:
             repeats = self._kinds.get(kind)
             if repeats and self._clock() - repeats.logged_at < _QUIET_SECONDS:

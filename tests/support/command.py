@@ -1,6 +1,7 @@
 """The real `streamprofile` command, run as a process."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -8,7 +9,10 @@ import sys
 from contextlib import suppress
 
 import pytest
+import structlog
+from click.testing import CliRunner
 
+from stream.cli.main import main
 from tests.support.waiting import wait_until
 
 COMMAND = [sys.executable, "-m", "stream.cli"]
@@ -96,3 +100,16 @@ def cli(tmp_path):
     commands = Cli(tmp_path)
     yield commands
     commands.close()
+
+
+@pytest.fixture
+def invoke(monkeypatch):
+    """Runs a command inside this process, which is far quicker, and returns click's result."""
+    monkeypatch.setattr(logging.root, "handlers", [])
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield lambda *arguments: CliRunner().invoke(
+        main, [*map(str, arguments)], catch_exceptions=False
+    )
+    structlog.reset_defaults()
+    for number, handler in handlers.items():
+        signal.signal(number, handler)

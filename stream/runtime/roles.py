@@ -1,0 +1,42 @@
+"""Which workers each role runs."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+from stream.config.dataset import Dataset
+from stream.config.root import Config
+from stream.consume.consumer import Consumer
+from stream.profile.profiler import Inspector
+from stream.runtime.forwarders import forwarders
+from stream.runtime.loop import Worker
+from stream.store.connection import Store
+from stream.store.merger import Merger
+from stream.web.upload.puller import pullers
+
+CONSUMER = "consumer"
+MERGER = "merger"
+SINK_PREFIX = "sink:"
+
+
+class Role(StrEnum):
+    CONSUME = "consume"
+    SINK = "sink"
+    SERVE = "serve"
+
+
+def workers_for(roles: Collection[Role], config: Config, store: Store) -> dict[str, Worker]:
+    """By name, in the order in which data flows through them, which is how they are drained."""
+    workers: dict[str, Worker] = {MERGER: Merger(store, config.retention)}
+    if Role.CONSUME in roles:
+        inspectors = {name: inspectors_for(dataset) for name, dataset in config.datasets.items()}
+        workers[CONSUMER] = Consumer(config, store, inspectors=inspectors)
+    if Role.SINK in roles:
+        workers |= {SINK_PREFIX + name: sink for name, sink in forwarders(config, store).items()}
+    if Role.SERVE in roles:
+        workers |= pullers(config.serve, store)
+    return workers
+
+
+def inspectors_for(dataset: Dataset) -> list[Inspector]:
+    """What looks at each batch of a dataset beside the profiler."""
+    return []
