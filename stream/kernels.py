@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
+from numba import extending
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -37,11 +37,16 @@ def inlined(function: _Function) -> _Function:
     )
 
 
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A definition takes the types of the arguments, and says what code to emit for them."""
+    return cast(Callable[..., Any], extending.intrinsic(definition))
+
+
 def _instruction(result: Any, emit: Callable[..., Any], *arguments: Any) -> Any:
     return result(*arguments), lambda context, builder, signature, values: emit(builder, *values)
 
 
-@intrinsic
+@_intrinsic
 def load_word(typing: Any, text: Any, at: Any) -> Any:
     """The eight bytes at `text[at]`, as a little-endian unsigned integer."""
 
@@ -55,21 +60,21 @@ def load_word(typing: Any, text: Any, at: Any) -> Any:
     return numba.uint64(text, numba.int64), emit
 
 
-@intrinsic
+@_intrinsic
 def leading_zeros(typing: Any, word: Any) -> Any:
     return _instruction(
         numba.int64, lambda b, x: b.ctlz(x, numba.core.cgutils.false_bit), numba.uint64
     )
 
 
-@intrinsic
+@_intrinsic
 def trailing_zeros(typing: Any, word: Any) -> Any:
     return _instruction(
         numba.int64, lambda b, x: b.cttz(x, numba.core.cgutils.false_bit), numba.uint64
     )
 
 
-@intrinsic
+@_intrinsic
 def fused_multiply_add(typing: Any, x: Any, y: Any, z: Any) -> Any:
     """`x * y + z`, rounded once."""
 

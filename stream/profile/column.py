@@ -51,7 +51,7 @@ class Column:
         self.missing = missing
         self.redacted = counts.redacted > 0
         if self.redacted:
-            runs = Runs(*(run[:0] for run in runs))._replace(distinct=runs.distinct)
+            runs = Runs._make(run[:0] for run in runs)._replace(distinct=runs.distinct)
         self.runs = runs
 
     @property
@@ -128,7 +128,8 @@ class Column:
         numbers, below = self.distribution
         if not len(numbers):
             return np.full(len(ranks), np.nan)
-        return numbers[np.searchsorted(below, np.round(np.multiply(ranks, below[-1]), 6))]
+        places: Ints = np.searchsorted(below, np.round(np.multiply(ranks, below[-1]), 6))
+        return numbers[places]
 
     def quantile(self, rank: float) -> float | None:
         return float(self.quantiles([rank])[0]) if len(self.runs.numbers) else None

@@ -12,7 +12,7 @@ from stream.profile.sketches.hashing import ADDRESS_BITS, NO_COUPON
 from stream.profile.sketches.ragged import Ragged
 
 LG_K = 12
-REGISTERS = 2**LG_K
+REGISTERS = 1 << LG_K
 DENSE = 1
 """No coupon is this small, since ranks start at 1."""
 DENSE_WORDS = 1 + REGISTERS // 4

@@ -67,7 +67,7 @@ def _hash_cells(cells: Cells, floats: Floats, text: Bytes, hashes: Hashes) -> No
 @inlined
 def _coupon(low: np.uint64, high: np.uint64) -> int:
     rank: int = min(leading_zeros(high), 62) + 1
-    return rank << ADDRESS_BITS | int(np.int64(low)) & (2**ADDRESS_BITS - 1)
+    return rank << ADDRESS_BITS | int(np.int64(low)) & ((1 << ADDRESS_BITS) - 1)
 
 
 @inlined

@@ -43,9 +43,7 @@ class Table(NamedTuple):
         return list(map(Table, rows, *(sketch.split(bounds) for sketch in self.sketches)))
 
 
-ITEM_TYPES = tuple(
-    map(np.dtype, (moments.ITEM, "u1", "<f8", "u1", "<u4", frequent.ITEM, "u1", lengths.ITEM))
-)
+ITEM_TYPES = moments.ITEM, "u1", "<f8", "u1", "<u4", frequent.ITEM, "u1", lengths.ITEM
 """Of `Table.sketches`, in order."""
 
 EMPTY = Table(
