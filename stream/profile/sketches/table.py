@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stream.decode.batch import Batch
 from stream.decode.cells import Cells, Kind
@@ -43,7 +44,16 @@ class Table(NamedTuple):
         return list(map(Table, rows, *(sketch.split(bounds) for sketch in self.sketches)))
 
 
-ITEM_TYPES = moments.ITEM, "u1", "<f8", "u1", "<u4", frequent.ITEM, "u1", lengths.ITEM
+ITEM_TYPES: list[DTypeLike] = [
+    moments.ITEM,
+    "u1",
+    "<f8",
+    "u1",
+    "<u4",
+    frequent.ITEM,
+    "u1",
+    lengths.ITEM,
+]
 """Of `Table.sketches`, in order."""
 
 EMPTY = Table(
