@@ -1,6 +1,5 @@
 """Columns as plain figures and DataSketches images, for trade with other tools."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +18,10 @@ from stream.profile.sketches.moments import Moments
 from stream.profile.sketches.ragged import Ragged
 from stream.profile.sketches.table import Table, merge_tables
 
+TopItem = tuple[int, int, int, int]
+"""A frequent value's key, weight and size, and the place of its text in the image."""
+_TopValues = tuple[Sequence[str | int], Sequence[int]]
+
 
 @dataclass(slots=True)
 class PortableColumn:
@@ -34,6 +37,10 @@ class PortableColumn:
     """Holds booleans as the integers 0 and 1, as whylogs does. We count them apart."""
     top: bytes | None = None
     """Holds integers as decimal text."""
+    coupons: Sequence[int] | None = None
+    """Only where `hll` has blurred an exact count, or mixed booleans into it."""
+    top_items: Sequence[TopItem] | None = None
+    """Only where text alone does not tell the values of `top` apart: shortened, or mixed."""
 
 
 def export_column(column: Column) -> PortableColumn:
@@ -43,20 +50,41 @@ def export_column(column: Column) -> PortableColumn:
     if len(runs.numbers):
         portable.kll = images.write_kll(runs.numbers, runs.levels, *_float_range(column))
 
-    words = runs.distinct
+    _export_distinct(column, portable)
+    if len(runs.top):
+        _export_frequent(column, portable)
+    return portable
+
+
+def _export_distinct(column: Column, portable: PortableColumn) -> None:
+    counts, words = column.counts, column.runs.distinct
     if counts.false or counts.true:
         booleans = _boolean_coupons()[[counts.false > 0, counts.true > 0]]
-        words = np.concatenate([words, booleans[~np.isin(booleans, words)]])
+        words = np.concatenate([words, booleans[(booleans[:, None] != words).all(axis=1)]])
     if len(words):
         portable.hll = images.write_hll(words, dense=not column.distinct_is_exact)
+    if column.distinct_is_exact and (counts.false or counts.true or len(words) > images.MAX_SET):
+        portable.coupons = column.runs.distinct.tolist()
 
-    if len(runs.top):
-        weights: Counter[bytes] = Counter()
-        for top in column.frequent:
-            weights[str(top.value).encode()] += top.at_least
-        total = counts.string + counts.integer
-        portable.top = images.write_frequent(weights, total, counts.top_error)
-    return portable
+
+def _export_frequent(column: Column, portable: PortableColumn) -> None:
+    counts, items = column.counts, column.runs.top.tolist()
+    text, at, spellings = column.runs.top_text.tobytes(), 0, []
+    weights: dict[bytes, int] = {}
+    is_ambiguous = bool(counts.string and counts.integer)
+    for key, weight, size, kept in items:
+        spelling = b"%d" % key if size == frequent.INTEGER else text[at : at + kept]
+        weights[spelling] = weights.get(spelling, 0) + weight
+        spellings.append(spelling)
+        is_ambiguous |= size > kept
+        at += kept
+    portable.top = images.write_frequent(weights, counts.string + counts.integer, counts.top_error)
+    if is_ambiguous:
+        places = {spelling: place for place, spelling in enumerate(weights)}
+        portable.top_items = [
+            (key, weight, size, places[spelling])
+            for (key, weight, size, _), spelling in zip(items, spellings, strict=True)
+        ]
 
 
 def import_profile(records: int, columns: Mapping[str, PortableColumn]) -> Profile:
@@ -65,7 +93,7 @@ def import_profile(records: int, columns: Mapping[str, PortableColumn]) -> Profi
     counters = np.array([part.counts for part in parts], np.int64).reshape(-1, WIDTH)
     numeric = [_numeric_runs(part) for part in parts]
     frequent_items = [_frequent_items(part) for part in parts]
-    counters[:, TOP_ERROR] = [error for _, _, error in frequent_items]
+    counters[:, TOP_ERROR] = [error for _, error in frequent_items]
     table = Table(
         counters,
         Ragged.of_runs([runs[0] for runs in numeric], moments.ITEM),
@@ -73,7 +101,7 @@ def import_profile(records: int, columns: Mapping[str, PortableColumn]) -> Profi
         Ragged.of_runs([runs[1] for runs in numeric], np.float64),
         Ragged.of_runs([runs[2] for runs in numeric], np.uint8),
         Ragged.of_runs([_distinct_run(part) for part in parts], np.uint32),
-        *_top_sketch([(values, weights) for values, weights, _ in frequent_items]),
+        *_top_sketch([values for values, _ in frequent_items], parts),
         Ragged.of_runs([_length_run(part) for part in parts], lengths.ITEM),
     )
     # Compacts what was written with larger parameters than ours.
@@ -113,6 +141,8 @@ def _numeric_runs(part: PortableColumn) -> tuple[bytes, bytes, bytes]:
 
 
 def _distinct_run(part: PortableColumn) -> bytes:
+    if part.coupons is not None:
+        return np.array(part.coupons, np.uint32).tobytes()
     counts = part.counts
     if part.hll is None or not (
         counts.string or counts.float or counts.integer or counts.huge_integer
@@ -130,24 +160,31 @@ def _length_run(part: PortableColumn) -> bytes:
     return np.array(part.lengths, np.int64).tobytes()
 
 
-def _frequent_items(part: PortableColumn) -> tuple[Sequence[str | int], Sequence[int], int]:
+def _frequent_items(part: PortableColumn) -> tuple[_TopValues, int]:
+    """Values with their weights, and the error."""
     counts = part.counts
     if part.top is None or not (counts.string or counts.integer):
-        return (), (), counts.top_error
-    items, weights, error = images.read_frequent(part.top)
-    values = items if counts.string else list(map(_as_integer, items))
-    return values, weights, max(error, counts.top_error)
+        return ((), ()), counts.top_error
+    texts, weights, error = images.read_frequent(part.top)
+    values: Sequence[str | int] = texts if counts.string else list(map(_as_integer, texts))
+    if (items := part.top_items) is not None:
+        if any(place >= len(texts) for *_, place in items):
+            raise ValueError("a frequent value has no text")
+        values = [key if size == frequent.INTEGER else texts[at] for key, _, size, at in items]
+        weights = [weight for _, weight, _, _ in items]
+    return (values, weights), max(error, counts.top_error)
 
 
 def _as_integer(item: str) -> str | int:
     try:
-        return int(item) if -(2**63) <= int(item) < 2**63 else item
+        integer = int(item)
     except ValueError:
         return item
+    return integer if -(2**63) <= integer < 2**63 else item
 
 
 def _top_sketch(
-    slots: Sequence[tuple[Sequence[str | int], Sequence[int]]],
+    slots: Sequence[_TopValues], parts: Sequence[PortableColumn]
 ) -> tuple[Ragged, Ragged]:
     values = [value for slot_values, _ in slots for value in slot_values]
     is_string = np.array([isinstance(value, str) for value in values], np.bool_)
@@ -165,4 +202,8 @@ def _top_sketch(
     items["weight"] = [weight for _, weights in slots for weight in weights]
     items["size"], items["kept"] = np.where(is_string, cells.sizes, frequent.INTEGER), cells.sizes
     sizes = np.array([len(slot_values) for slot_values, _ in slots], np.int64)
+    for first, size, part in zip(bounds_of(sizes).tolist(), sizes.tolist(), parts, strict=False):
+        if part.top_items and size:
+            run = items[first : first + size]
+            run["key"], _, run["size"], _ = zip(*part.top_items, strict=True)
     return Ragged(sizes, items), Ragged(np.diff(starts[bounds_of(sizes)]), text.items[:-WORD])

@@ -1,6 +1,7 @@
 """Our sketches as Apache DataSketches images, and back.
 
-Readers take bytes from anywhere: they check what they use, and raise `ValueError`.
+Readers take bytes from anywhere: they check what they use, and raise `ValueError`. They hand
+nothing to the DataSketches library, whose own readers trust what an image says of itself.
 """
 
 import struct
@@ -8,8 +9,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-import datasketches
 import numpy as np
+from numpy.typing import NDArray
 
 from stream.kernels import Bytes, Floats
 from stream.profile.sketches import distinct, frequent, quantiles
@@ -23,9 +24,11 @@ _KLL_EMPTY, _KLL_SINGLE = 1, 4
 _MAX_KLL_HEIGHT = 48
 
 _LIST, _SET, _DENSE = range(3)
-_HLL_8 = 2 << 2
+_HLL_4, _HLL_6, _HLL_8 = (kind << 2 for kind in range(3))
 _COMPACT, _OUT_OF_ORDER = 0x08, 0x10
-_MAX_LIST, _MAX_SET = 7, 3 * REGISTERS // 32
+_MAX_LIST = 7
+MAX_SET = 3 * REGISTERS // 32
+"""The most coupons that an image lists. Past that it has registers."""
 _DENSE_HEADER = struct.Struct("<8B3d2I")
 _INVERSE_POWERS = 0.5 ** np.arange(64)
 
@@ -96,7 +99,7 @@ def write_hll(words: Words, *, dense: bool = False) -> bytes:
     if not dense and count <= _MAX_LIST:
         flags = _COMPACT | (0 if count else 0x04)
         return bytes([2, 1, _HLL, LG_K, 3, flags, count, _HLL_8 | _LIST]) + words.tobytes()
-    if not dense and count <= _MAX_SET:
+    if not dense and count <= MAX_SET:
         lg_size = max(5, (4 * count // 3).bit_length())
         start = bytes([3, 1, _HLL, LG_K, min(lg_size, LG_K - 3), _COMPACT, 0, _HLL_8 | _SET])
         return start + struct.pack("<I", count) + words.tobytes()
@@ -118,24 +121,28 @@ def read_hll(image: bytes) -> Words:
         return coupons[coupons >= 1 << ADDRESS_BITS]
 
     _require(LG_K <= lg_k <= 21, f"an HLL sketch has lg_k {lg_k}; expected at least {LG_K}")
-    if mode != _HLL_8 | _DENSE:
-        image = _widen(image)
-    ranks = np.frombuffer(image, np.uint8, 2**lg_k, _DENSE_HEADER.size)
-    registers = ranks.reshape(-1, REGISTERS).max(axis=0)
+    registers = _ranks(image, mode & ~3, 2**lg_k).reshape(-1, REGISTERS).max(axis=0)
     _require(registers.max() < 64, "an HLL register is out of range")
-    return np.concatenate([np.array([distinct.DENSE], np.uint32), registers.view(np.uint32)])
+    return np.concatenate(
+        [np.array([distinct.DENSE], np.uint32), registers.astype(np.uint8).view(np.uint32)]
+    )
 
 
-def _widen(image: bytes) -> bytes:
-    """Has the library unpack 4- or 6-bit registers."""
-    *_, lg_k, lg_extras, _, _, _, _, _, _, _, extras = _unpack(_DENSE_HEADER.format, image, 0)
-    _require(extras <= 2**lg_k and lg_extras <= lg_k, "an HLL sketch has too many exceptions")
-    try:
-        union = datasketches.hll_union(lg_k)
-        union.update(datasketches.hll_sketch.deserialize(image))
-        return bytes(union.get_result(datasketches.tgt_hll_type.HLL_8).serialize_compact())
-    except (RuntimeError, IndexError) as error:
-        raise ValueError(f"an HLL sketch is malformed: {error}") from None
+def _ranks(image: bytes, kind: int, count: int) -> NDArray[Any]:
+    """A dense sketch's registers, which take 8, 6 or 4 bits each."""
+    at = _DENSE_HEADER.size
+    if kind == _HLL_8:
+        return np.frombuffer(image, np.uint8, count, at)
+    if kind == _HLL_6:
+        bits = np.unpackbits(np.frombuffer(image, np.uint8, count * 6 // 8, at), bitorder="little")
+        return np.packbits(bits.reshape(count, 6), axis=1, bitorder="little").ravel()
+    _require(kind == _HLL_4, "an HLL sketch is of an unknown kind")
+    # Four bits count up from the lowest register. Those too far above it follow as coupons.
+    pairs, lowest = np.frombuffer(image, np.uint8, count // 2, at), image[6]
+    ranks = np.column_stack([pairs & 15, pairs >> 4]).ravel().astype(np.uint32) + lowest
+    coupons = np.frombuffer(image, "<u4", offset=at + len(pairs))
+    np.maximum.at(ranks, coupons % count, coupons >> ADDRESS_BITS)
+    return ranks
 
 
 def write_frequent(weights: dict[bytes, int], total: int, error: int) -> bytes:

@@ -15,18 +15,19 @@ Metrics = dict[str, Any]
 """One column's values by metric path: integers, floats and sketch images."""
 
 MAX_COLUMNS = 20_000
-MAX_HEADER_BYTES = 32 * 1024 * 1024
+MAX_HEADER_BYTES = 64 * 1024 * 1024
 MAX_CHUNK_BYTES = 16 * 1024 * 1024
 MAX_TAGS = 100
+
+_COUNTS = ("n", "null", "nan", "inf", "true")
+_TYPES = ("integral", "fractional", "boolean", "string", "object", "tensor")
+COUNTERS = (*(f"counts/{name}" for name in _COUNTS), *(f"types/{name}" for name in _TYPES))
 
 _MAGIC = b"WHY1"
 _TAG_PREFIX = "whylogs.tag."
 _COLUMN_CHUNK = 2
-_COUNTS = ("n", "null", "nan", "inf", "true")
-_TYPES = ("integral", "fractional", "boolean", "string", "object", "tensor")
 _FIELDS = {
-    **{f"counts/{name}": "integer" for name in _COUNTS},
-    **{f"types/{name}": "integer" for name in _TYPES},
+    **dict.fromkeys(COUNTERS, "integer"),
     "ints/min": "integer",
     "ints/max": "integer",
     "distribution/mean": "double",
@@ -68,7 +69,7 @@ class Writer:
     def finish(self, time_ms: int, tags: Mapping[str, str], metadata: Mapping[str, str]) -> bytes:
         segments = SegmentHeader(has_segments=bool(tags))
         properties = self._header.properties
-        # The creation time is the window's too, so that equal profiles make equal files.
+        # The window's time serves as the creation time, which keeps the clock out of here.
         properties.dataset_ms = properties.created_ms = time_ms
         properties.metadata.update(metadata)
         if tags:
