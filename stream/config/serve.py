@@ -47,6 +47,8 @@ class Serve(Section):
     """How long a transaction may stay open before its files are dropped."""
     pull: tuple[str, ...] = ()
     """Folders or `s3://` places that a `files` sink writes to. Each delivery is taken in once."""
+    pull_interval: Seconds = 30
+    """How often those places are listed."""
 
     @model_validator(mode="after")
     def _keys_beyond_loopback(self) -> Self:

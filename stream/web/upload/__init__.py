@@ -1,0 +1,1 @@
+"""The WhyLabs-compatible upload API, and pulling from a `files` sink."""
