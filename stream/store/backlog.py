@@ -16,7 +16,7 @@ from stream.store.revisions import Outdated
 # These bound one script's time, and the memory for planning.
 _BATCH_BYTES = 3 * 2**20
 _BATCH_CELLS = 600
-_INCREMENTS_PER_FOLD = 32
+_INCREMENTS_PER_FOLD = 16
 _PLANNED_INCREMENTS = 20_000
 
 
@@ -56,14 +56,16 @@ class Backlog:
         return [*writes, *self._index(folds, now), *self._remove(folds)]
 
     def _plan(self, increments: Sequence[Cell]) -> Iterator[_Fold]:
-        by_slot = defaultdict(list)
+        # Oldest first, but hours that share a day's cell come together, to merge that once.
+        by_day_cell: defaultdict[tuple[int, str], dict[Slot, list[Cell]]] = defaultdict(dict)
         for increment in increments:
-            by_slot[Slot.from_field(increment.field)].append(increment)
-        # Hours that share a day's cell come together, so that it is merged once for many.
-        for slot in sorted(by_slot, key=lambda slot: (slot.start // DAY, slot.part)):
-            cells, targets = by_slot[slot], self._targets(slot)
-            for first in range(0, len(cells), _INCREMENTS_PER_FOLD):
-                yield _Fold(slot, cells[first : first + _INCREMENTS_PER_FOLD], targets)
+            slot = Slot.from_field(increment.field)
+            by_day_cell[slot.start // DAY, slot.part].setdefault(slot, []).append(increment)
+        for slots in by_day_cell.values():
+            for slot, cells in slots.items():
+                for first in range(0, len(cells), _INCREMENTS_PER_FOLD):
+                    some = cells[first : first + _INCREMENTS_PER_FOLD]
+                    yield _Fold(slot, some, self._targets(slot))
 
     def _targets(self, slot: Slot) -> list[Cell]:
         targets = [slot.cell(self._keys, window) for window in WINDOWS]

@@ -1,5 +1,6 @@
 """The datasets in the store."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from stream.errors import Refused
@@ -32,12 +33,18 @@ def list_datasets(store: Store) -> list[StoredDataset]:
     ]
 
 
-def find_dataset(store: Store, name: str, namespace: Namespace | None = None) -> DatasetKeys:
-    """With no namespace: the consumed dataset of that name if there is one, else the uploaded."""
-    stored = [d.keys for d in list_datasets(store) if namespace in (None, d.keys.namespace)]
-    for keys in stored:
+def find_dataset(
+    store: Store, name: str, namespace: Namespace | None = None, declared: Collection[str] = ()
+) -> DatasetKeys:
+    """With no namespace: the consumed dataset of that name if there is one, else the uploaded.
+
+    A dataset that the config declares is found even before it holds data.
+    """
+    everywhere = [*(dataset.keys for dataset in list_datasets(store)), *map(DatasetKeys, declared)]
+    candidates = [keys for keys in everywhere if namespace in (None, keys.namespace)]
+    for keys in candidates:
         if keys.name == name:
             return keys
-    names = ", ".join(sorted({keys.name for keys in stored})) or "none"
+    names = ", ".join(sorted({keys.name for keys in candidates})) or "none"
     kind = f"{namespace} dataset" if namespace else "dataset"
     raise Refused(f"the store has no {kind} named {name!r}. It has: {names}")

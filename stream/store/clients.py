@@ -55,15 +55,17 @@ def _primary(url: str) -> Redis:
     options = _options() | parse_url(one_host.geturl())  # type: ignore[no-untyped-call]
     del options["host"]
     options["ssl"] = options.pop("connection_class", None) is not None
-    sentinel_options = options | {
-        "db": 0,
-        "username": options.pop("sentinel_username", None),
-        "password": options.pop("sentinel_password", None),
-    }
-    sentinel_options = {k: v for k, v in sentinel_options.items() if "sentinel_" not in k}
-    addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    sentinels = Sentinel(  # type: ignore[no-untyped-call]
-        [(address.hostname, address.port or _SENTINEL_PORT) for address in addresses],
-        sentinel_kwargs=sentinel_options,
+    username = options.pop("sentinel_username", None)
+    password = options.pop("sentinel_password", None)
+    sentinels = Sentinel(
+        [_sentinel_address(host) for host in hosts.split(",")],
+        sentinel_kwargs=options | {"db": 0, "username": username, "password": password},
     )
-    return cast(Redis, sentinels.master_for(service, **options))  # type: ignore[no-untyped-call]
+    return cast(Redis, sentinels.master_for(service, **options))
+
+
+def _sentinel_address(host: str) -> tuple[str, int]:
+    address = urlsplit(f"//{host}")
+    if not address.hostname:
+        raise ValueError("no host")
+    return address.hostname, address.port or _SENTINEL_PORT

@@ -71,7 +71,7 @@ class Store:
         """Sends commands in one round trip. They are not atomic together."""
         with self.client() as redis, redis.pipeline(transaction=False) as pipeline:
             for command in commands:
-                pipeline.execute_command(*command)
+                pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
             return pipeline.execute()
 
     def run(self, script: Script, keys: Sequence[str], args: Sequence[Argument] = ()) -> Any:
@@ -97,7 +97,8 @@ class Store:
     def _connect(self) -> Redis:
         with ExitStack() as on_failure:
             try:
-                redis = on_failure.enter_context(client_for(self.url))
+                redis = client_for(self.url)
+                on_failure.callback(redis.close)
                 redis.ping()  # the URL's options are first used here
             except (ValueError, TypeError):
                 raise Refused(_MALFORMED) from None

@@ -13,7 +13,7 @@ from stream.profile.keys import UNSEGMENTED, Granularity, ProfileKey, Segment, s
 from stream.profile.profile import Profile, merge
 from stream.profile.stored import to_bytes
 from stream.store.cells import SEGMENT_SUM, Slot
-from stream.store.connection import Store
+from stream.store.connection import Argument, Store
 from stream.store.keys import DATASETS, PROFILES, DatasetKeys
 from stream.store.scripts import Script
 
@@ -41,7 +41,8 @@ def stage(
             if not pieces:
                 store.call("SADD", DATASETS, keys.tag)
             pieces.append(keys.key("piece", uuid4().hex))
-            store.run(_STAGE, [keys.staged, pieces[-1]], [until, *chain(*fields)])
+            words: list[Argument] = [word for field in fields for word in field]
+            store.run(_STAGE, [keys.staged, pieces[-1]], [until, *words])
     except Unavailable:
         with suppress(Unavailable):  # a full store needs the room back before the next sweep
             discard(store, keys, pieces)

@@ -16,6 +16,7 @@ from stream.profile.keys import (
     segment_from_text,
     segment_to_text,
 )
+from stream.profile.profile import Profile
 from stream.profile.report import Report, roll_up
 from stream.profile.stored import from_bytes
 from stream.store.cells import NO_SEGMENT, SEGMENT_SUM, TOTAL_PARTS, Slot, read_cells
@@ -78,11 +79,7 @@ def read_profiles(store: Store, keys: DatasetKeys, query: Query) -> Answer:
     blobs, folded = read_one_state(store, keys, read)
     found = [(_key(slot), blob) for slot, blob in blobs]
     partial = _partial_keys({key for key, _ in found}, folded, query.granularity)
-    pairs = (
-        (key, from_bytes(blob))
-        for key, blob in found
-        if query.segment is None or key.segment == query.segment
-    )
+    pairs = ((key, _decode(blob, key, query)) for key, blob in found)
     report = roll_up(pairs, query.granularity, query.segmented, partial)
     return Answer(report, [_note(window, starts) for window, starts in folded.items() if starts])
 
@@ -148,13 +145,16 @@ def _key(slot: Slot) -> ProfileKey:
     return ProfileKey(slot.start, segment)
 
 
+def _decode(blob: bytes, key: ProfileKey, query: Query) -> Profile:
+    # Beside one segment, the overflow adds nothing. It only tells whether that may be partial.
+    return from_bytes(blob) if query.segment in (None, key.segment) else Profile()
+
+
 def _partial_keys(
     found: Collection[ProfileKey], folded: dict[Granularity, list[int]], granularity: Granularity
 ) -> set[ProfileKey]:
-    """One key for each entry that may lack records, which were folded away or overflowed."""
+    """The keys of the entries that may lack records, because those have folded away."""
     lost = {granularity.floor(start) for starts in folded.values() for start in starts}
-    overflowed = {key.start for key in found if key.segment == OVERFLOW_SEGMENT}
-    lost |= {granularity.floor(start) for start in overflowed}
     return {key for key in found if granularity.floor(key.start) in lost}
 
 

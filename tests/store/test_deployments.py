@@ -12,7 +12,7 @@ from stream.store.admission import StoreAdmission
 from stream.store.catalog import list_datasets
 from stream.store.checkpoints import Checkpoints, Move
 from stream.store.connection import Store
-from tests.store.writer import MONDAY, ORDERS, Writer, profiles
+from tests.store.writer import ORDERS, Writer, profiles
 from tests.support.needs import skip_without
 from tests.support.waiting import free_port, wait_until
 
@@ -26,7 +26,7 @@ def work_on(url):
             writer.write({(0, "eu"): 1, (0, "us"): 2})
             writer.merger().step()
         assert writer.counts() == writer.pending("platform") == {(0, "eu"): 2, (0, "us"): 4}
-        assert StoreAdmission(store, ORDERS).admit("columns", {MONDAY: "ab"}, 1) == {MONDAY: {"a"}}
+        assert StoreAdmission(store, ORDERS).admit("columns", {0: ["a", "b"]}, 1) == {0: {"a"}}
         writer.now += 100 * DAY
         writer.merge()
         assert (writer.counts(), writer.total()) == ({}, 6)
@@ -67,7 +67,8 @@ def test_tls_with_certificates_on_both_sides(start_valkey, tmp_path):
 @pytest.fixture
 def cluster(start_valkey):
     buses = [free_port() for _ in range(3)]
-    nodes = [start_valkey("cluster-enabled yes", f"cluster-port {bus}") for bus in buses]
+    user = f"user app on >secret {ACL_RULES} +cluster|slots"
+    nodes = [start_valkey("cluster-enabled yes", f"cluster-port {bus}", user) for bus in buses]
     for node, bus, first in zip(nodes, buses, (0, 5462, 10924), strict=True):
         node.client.execute_command("CLUSTER ADDSLOTSRANGE", first, min(first + 5461, 16383))
         nodes[0].client.execute_command("CLUSTER MEET", "127.0.0.1", node.port, bus)
@@ -76,7 +77,7 @@ def cluster(start_valkey):
 
 
 def test_a_cluster(cluster):
-    url = f"redis+cluster://127.0.0.1:{cluster[0].port}"
+    url = f"redis+cluster://app:secret@127.0.0.1:{cluster[0].port}"
     work_on(url)
 
     store = Store(url)
@@ -86,6 +87,8 @@ def test_a_cluster(cluster):
     assert [dataset.unmerged for dataset in list_datasets(store)] == [0] * 9
     assert all(node.client.keys("*:totals") for node in cluster)
 
+    with pytest.raises(Refused, match="password"):
+        Store(url.replace("secret", "wrong")).call("PING")
     with pytest.raises(Refused, match=r"redis\+cluster://"):
         Store(cluster[0].url).call("PING")
 

@@ -3,10 +3,11 @@ import pytest
 from stream.clock import DAY, HOUR
 from stream.errors import Refused
 from stream.profile.keys import OVERFLOW_SEGMENT, Granularity, ProfileKey
-from stream.store import queries
+from stream.store import backlog, queries
 from stream.store.catalog import list_datasets
+from stream.store.cells import read_cells
 from stream.store.queries import list_segments
-from tests.store.writer import MONDAY, ORDERS, profile_of, profiles, segment
+from tests.store.writer import MONDAY, ORDERS, Crash, crash_at, profile_of, profiles, segment
 
 COUNTS = {(1, "eu"): 1, (23, "us"): 2, (24, "eu"): 4, (47, None): 8, (48, "eu"): 16, (170, "eu"): 3}
 
@@ -67,6 +68,22 @@ def test_a_merge_in_the_middle_of_a_query_is_counted_once(writer, monkeypatch):
     writer.write({(0, "eu"): 5})
     monkeypatch.setattr(queries, "unmerged_cells", merge_first)
     assert writer.total() == 5
+
+
+def test_a_publication_half_merged_during_a_query_is_seen_whole(writer, monkeypatch):
+    def publish_before_reading(store, cells):
+        located = list(cells)
+        monkeypatch.setattr(queries, "read_cells", read_cells)
+        writer.write({(0, None): 10, (24, None): 10})
+        with pytest.raises(Crash):
+            writer.merger(reached=crash_at("merge.written")).step()
+        return read_cells(store, located)
+
+    writer.write({(0, None): 1, (24, None): 1})
+    writer.merge()
+    monkeypatch.setattr(backlog, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(queries, "read_cells", publish_before_reading)
+    assert writer.total() == 22
 
 
 def test_a_query_outlasts_mergers_that_never_rest(writer, monkeypatch):

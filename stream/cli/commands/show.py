@@ -1,5 +1,6 @@
 """Print a dataset's stored profiles."""
 
+import json
 from typing import TYPE_CHECKING
 
 import click
@@ -42,8 +43,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the stored profiles of DATASET, and where to find its latest skipped messages."""
-    import msgspec
-
     from stream.cli.tables import print_report
     from stream.store.catalog import find_dataset
     from stream.store.keys import Namespace
@@ -52,12 +51,14 @@ def command(
 
     if start is not None and end is not None and start >= end:
         raise Refused("--from must be earlier than --to")
+    namespace = Namespace.UPLOADED if uploaded else None
     with open_store(config, create=False) as store:
-        keys = find_dataset(store, dataset, Namespace.UPLOADED if uploaded else None)
+        keys = find_dataset(store, dataset, namespace, config.datasets)
         answer = read_profiles(store, keys, Query(start, end, granularity, by_segment))
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(answer.to_json())))
+        click.echo(json.dumps({"source": keys.namespace, **answer.to_json()}, allow_nan=False))
         return
+    click.echo(f"{keys.name} ({keys.namespace})")
     print_report(answer.report, as_json=False)
     for note in answer.notes:
         click.echo(note)
