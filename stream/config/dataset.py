@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from stream.config.rules import Rule
 from stream.config.section import Section
 
 
@@ -32,3 +33,5 @@ class Dataset(Section):
     """Segments a day. Records of further ones go to the overflow segment."""
     max_columns: int = Field(default=2000, ge=1)
     """Columns a day. Values of further ones are counted in the overflow column."""
+    rules: dict[Name, Rule] = Field(default_factory=dict)
+    """What makes a record correct, by the name under which violations are counted."""
