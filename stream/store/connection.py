@@ -48,11 +48,9 @@ class Store:
     unfit or turns our credentials away. After `Unavailable`, a write may or may not have landed.
     """
 
-    def __init__(self, url: str, embedded_id: str | None = None) -> None:
+    def __init__(self, url: str) -> None:
         self.url = url
         self.address = address_of(url)
-        self.embedded_id = embedded_id
-        """Tells one embedded store from another, for as long as its files last."""
         self._redis: Redis | None = None
 
     @contextmanager

@@ -25,5 +25,5 @@ def open_store(config: Config, create: bool = True) -> Iterator[Store]:
             f"there is no store yet in {server.directory}: start one with `streamprofile run`, "
             "or pass -c with a config that sets `store`"
         )
-    with server.in_use(), closing(Store(server.url, server.id)) as store:
+    with server.in_use(), closing(Store(server.url)) as store:
         yield store

@@ -39,14 +39,13 @@ def start_owner(config):
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def test_data_and_identity_outlast_the_server_which_stops_with_its_last_user(config):
+def test_data_outlasts_the_server_which_stops_with_its_last_user(config):
     with open_store(config) as first:
         first.call("SET", "kept", "yes")
         processes = [server_of(first), server_of(first).parent()]
     wait_until(lambda: not any(process.is_running() for process in processes))
     with open_store(config, create=False) as second:
         assert second.call("GET", "kept") == b"yes"
-        assert second.embedded_id == first.embedded_id
 
 
 def test_it_is_private_persistent_and_limited(config):

@@ -121,8 +121,12 @@ def test_profiles_sealed_during_a_merge_do_not_come_back(writer, valkey):
 
 
 def test_an_increment_that_the_store_lost_during_a_merge_is_not_merged(writer, valkey):
+    def lose_everything(point):
+        if point == "merge.computed":
+            valkey.client.flushall()
+
     writer.write(COUNTS)
-    writer.merger(reached=lambda point: valkey.client.flushall()).step()
+    writer.merger(reached=lose_everything).step()
     assert writer.total() == 0
 
 

@@ -14,7 +14,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
-from uuid import uuid4
 
 from filelock import FileLock
 from redis import RedisError
@@ -46,17 +45,12 @@ class EmbeddedServer:
         self._users = self.directory / "users.lock"
         self._server_lock = self.directory / "server.lock"
         self._socket_link = self.directory / "socket"
-        self._id = self.directory / "id"
         self._log = self.directory / "valkey.log"
         self._keeper: subprocess.Popen[bytes] | None = None
 
     @property
     def exists(self) -> bool:
-        return self._id.exists()
-
-    @property
-    def id(self) -> str:
-        return self._id.read_text()
+        return self._users.exists()
 
     @property
     def url(self) -> str:
@@ -105,8 +99,6 @@ class EmbeddedServer:
             return False
 
     def _start(self, lock: IO[str]) -> None:
-        if not self.exists:
-            self._id.write_text(uuid4().hex[:12])
         # A socket's path may have about a hundred characters, which the directory's may exceed.
         socket = Path(tempfile.mkdtemp(prefix="streamprofile-")) / "socket"
         self._socket_link.unlink(missing_ok=True)
