@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field
 
 from stream.config.rules import Rule
-from stream.config.section import Section
+from stream.config.section import Name, Section
 
 
 def _one_per_record(path: str) -> str:
