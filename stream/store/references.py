@@ -60,7 +60,7 @@ class References:
         keys = [self._profiles_key(reference.id), self._keys.key("reference-parts", reference.id)]
         for number, (segment, blob) in enumerate(blobs):
             self._store.run(_WRITE, keys, [part, _DRAFT_KEPT, f"{part}.{number} {segment}", blob])
-        entry = [reference.alias, msgspec.json.encode(reference), self._profiles_key("")]
+        entry = reference.alias, msgspec.json.encode(reference), self._profiles_key("")
         self._store.run(_FINISH, [*keys, self._index], [part, _DRAFT_KEPT, parts, *entry])
 
     def listing(self) -> list[Reference]:

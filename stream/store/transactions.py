@@ -77,7 +77,7 @@ class Transaction:
             raise Gone
         staged = self._uploads.stage(upload, until=expires)
         trace_keys, note = self._uploads.tracing(staged, upload, self.id)
-        args = [upload.name, msgspec.json.encode(staged.pieces), MAX_PIECES, note]
+        args = upload.name, msgspec.json.encode(staged.pieces), MAX_PIECES, note
         outcome = self._store.run(_ATTACH, [self._record, self._files, *trace_keys], args)
         if outcome != b"attached":
             discard(self._store, self._keys, staged.pieces)

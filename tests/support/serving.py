@@ -26,7 +26,7 @@ class Server:
         self._socket = socket.create_server(("127.0.0.1", 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
-        headers = {"X-API-Key": key.get_secret_value() for key in config.serve.api_keys[:1]}
+        headers = [("X-API-Key", key.get_secret_value()) for key in config.serve.api_keys[:1]]
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
         self._server = uvicorn.Server(uvicorn.Config(self.app, log_config=None, access_log=False))
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],))

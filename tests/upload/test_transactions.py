@@ -155,3 +155,18 @@ def test_an_upload_past_the_size_of_a_transaction_is_refused(server, monkeypatch
     transaction = Transaction(server)
 
     assert [transaction.upload(file_of(1)).status_code for _ in range(3)] == [200, 200, 400]
+
+
+def test_an_upload_in_a_backlog_costs_a_few_round_trips_however_long_it_is(server, monkeypatch):
+    transaction, file, trips = Transaction(server), zip_of(file_of(1, region="eu")), []
+    client = server.store.client
+    monkeypatch.setattr(server.store, "client", lambda: trips.append(1) or client())
+
+    for hour in range(50):
+        transaction.upload(file, TEN_O_CLOCK + hour * HOUR).raise_for_status()
+    uploading = len(trips)
+    transaction.commit()
+
+    assert uploading <= 50 * 8
+    assert len(trips) - uploading <= 3
+    assert server.records("orders") == 50

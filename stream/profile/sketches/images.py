@@ -159,13 +159,18 @@ def write_frequent(weights: dict[bytes, int], total: int, error: int) -> bytes:
     )
 
 
-def read_frequent(image: bytes) -> tuple[list[str], Sequence[int], int]:
-    """Items, their weights, and the error."""
+def count_frequent(image: bytes) -> int:
+    """How many items an image claims to hold."""
     longs, _, family = _unpack("3B", image, 0)
     _require(family == _FREQUENT, "not a frequent-items sketch")
-    if longs == 1:
+    return 0 if longs == 1 else int(_unpack(_FREQUENT_HEADER.format, image, 0)[5])
+
+
+def read_frequent(image: bytes) -> tuple[list[str], Sequence[int], int]:
+    """Items, their weights, and the error."""
+    if not (count := count_frequent(image)):
         return [], (), 0
-    *_, count, _, error = _unpack(_FREQUENT_HEADER.format, image, 0)
+    *_, error = _unpack(_FREQUENT_HEADER.format, image, 0)
     weights = _unpack(f"<{count}Q", image, _FREQUENT_HEADER.size)
     _require(sum(weights) + error < _MAX_WEIGHT, "frequent items weigh too much")
     items, at = [], _FREQUENT_HEADER.size + 8 * count

@@ -12,7 +12,7 @@ from stream.profile.profile import Position, Profile
 from stream.profile.whylogs import extras
 from stream.profile.whylogs.extras import ColumnExtras, Extras
 from stream.profile.whylogs.layout import Metrics, Reader, Writer
-from stream.profile.whylogs.metrics import from_metrics, to_metrics, with_sketches
+from stream.profile.whylogs.metrics import check_size, from_metrics, to_metrics, with_sketches
 from stream.profile.whylogs.tags import segment_from_tags, segment_tags
 
 
@@ -42,6 +42,7 @@ def from_whylogs(data: bytes) -> WhylogsFile:
     reader = Reader(data)
     text, columns = reader.metadata.pop(extras.KEY, None), dict(reader.columns())
     try:
+        check_size(columns.values())
         ours = extras.decode(text, reader.checksum()) if text else None
         profile = _restored(columns, ours) if ours else _converted(columns)
     except ValueError as error:

@@ -15,9 +15,11 @@ Metrics = dict[str, Any]
 """One column's values by metric path: integers, floats and sketch images."""
 
 MAX_COLUMNS = 20_000
-MAX_HEADER_BYTES = 64 * 1024 * 1024
-MAX_CHUNK_BYTES = 16 * 1024 * 1024
+MAX_HEADER_BYTES = 32 * 1024 * 1024
+MAX_CHUNK_BYTES = 4 * 1024 * 1024
+MAX_SEGMENT_BYTES = 1024 * 1024
 MAX_TAGS = 100
+MAX_METADATA_ENTRIES = 1000
 
 _COUNTS = ("n", "null", "nan", "inf", "true")
 _TYPES = ("integral", "fractional", "boolean", "string", "object", "tensor")
@@ -93,14 +95,16 @@ class Reader:
             raise Refused("not a whylogs v1 file; the older v0 format is not supported")
         self._file = io.BytesIO(data)
         self._file.seek(len(_MAGIC))
-        self.tags = _tags(self._delimited(SegmentHeader))
-        self._header = self._delimited(ProfileHeader)
+        self.tags = _tags(self._delimited(SegmentHeader, MAX_SEGMENT_BYTES))
+        self._header = self._delimited(ProfileHeader, MAX_HEADER_BYTES)
         self._start = self._file.tell()
         self._body = memoryview(data)[self._start : self._start + self._header.length]
         if len(self._body) < self._header.length:
             raise Refused("the whylogs file is cut short")
         if len(self._header.columns) > MAX_COLUMNS:
             raise Refused(f"the whylogs file has more than {MAX_COLUMNS:,} columns")
+        if len(self._header.properties.metadata) > MAX_METADATA_ENTRIES:
+            raise Refused(f"the whylogs file has over {MAX_METADATA_ENTRIES:,} metadata entries")
         self.time_ms: int = self._header.properties.dataset_ms
         self.metadata: dict[str, str] = dict(self._header.properties.metadata)
 
@@ -126,7 +130,7 @@ class Reader:
         if offset >= len(self._body):
             raise Refused("a column lies outside the whylogs file")
         self._file.seek(self._start + offset)
-        header = self._delimited(ChunkHeader)
+        header = self._delimited(ChunkHeader, MAX_CHUNK_BYTES)
         start = self._file.tell() - self._start
         end = start + header.length
         if header.type != _COLUMN_CHUNK or end > len(self._body):
@@ -138,9 +142,10 @@ class Reader:
         except DecodeError:
             raise Refused("the whylogs file has a damaged column") from None
 
-    def _delimited(self, kind: Any) -> Any:
+    def _delimited(self, kind: Any, max_bytes: int) -> Any:
+        source: Any = _Bounded(self._file, max_bytes)
         try:
-            message = parse_length_prefixed(kind, _Bounded(self._file))  # type: ignore[arg-type]
+            message = parse_length_prefixed(kind, source)
         except (DecodeError, ValueError):
             raise Refused("the whylogs file has a damaged header") from None
         if message is None:
@@ -151,12 +156,13 @@ class Reader:
 class _Bounded:
     """Refuses an oversized header before it is parsed, which takes many times its size."""
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, max_bytes: int) -> None:
         self._file = file
+        self._max_bytes = max_bytes
 
     def read(self, size: int) -> bytes:
-        if size > MAX_HEADER_BYTES:
-            raise Refused(f"the whylogs file has a header of over {MAX_HEADER_BYTES:,} bytes")
+        if size > self._max_bytes:
+            raise Refused(f"the whylogs file has a header of over {self._max_bytes:,} bytes")
         return self._file.read(size)
 
 

@@ -1,6 +1,7 @@
 """A column as whylogs metrics, and back. docs/whylogs.md tabulates the mapping."""
 
 import math
+from collections.abc import Iterable
 
 from stream.profile.portable import PortableColumn
 from stream.profile.sketches import images
@@ -10,6 +11,8 @@ from stream.profile.whylogs.layout import COUNTERS, Metrics
 
 MAX_COUNT = 2**48
 """Far past any real count, and low enough that sums of many stay within 64 bits."""
+MAX_FREQUENT_ITEMS = 2_000_000
+"""In one file. Each takes twenty times its bytes while it is read."""
 
 _INT_MIN, _INT_MAX = -(2**63), 2**63 - 1
 _TOP = "frequent_items/frequent_strings"
@@ -47,6 +50,12 @@ def to_metrics(column: PortableColumn, missing: int) -> Metrics:
         weights = {b"True": counts.true, b"False": counts.false}
         metrics[_TOP] = images.write_frequent({k: n for k, n in weights.items() if n}, booleans, 0)
     return metrics
+
+
+def check_size(columns: Iterable[Metrics]) -> None:
+    items = sum(images.count_frequent(metrics[_TOP]) for metrics in columns if _TOP in metrics)
+    if items > MAX_FREQUENT_ITEMS:
+        raise ValueError(f"it has more than {MAX_FREQUENT_ITEMS:,} frequent items")
 
 
 def from_metrics(metrics: Metrics) -> PortableColumn:

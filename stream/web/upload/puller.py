@@ -33,8 +33,8 @@ class Puller:
         self._clock = clock
         self._waiting: deque[str] = deque()
         self._next_look = 0.0
-        self._damaged: dict[str, float] = {}
-        """When to try each again. It may have been only half copied to this place."""
+        self._damaged: dict[str, tuple[float, str]] = {}
+        """When to try each again, as it may be only half copied here, and what is wrong."""
 
     def step(self) -> bool:
         if not self._waiting and self._clock() >= self._next_look:
@@ -45,17 +45,22 @@ class Puller:
         return True
 
     def drain(self) -> None:
+        """Raises `Refused`, once it has taken all the others, if a delivery is damaged."""
+        self._damaged.clear()
         self._look()
         while self._waiting:
             self._take_next()
+        for name, (_, cause) in self._damaged.items():
+            raise Refused(f"{name} in {self._place.url} was passed over: {cause}")
 
     def close(self) -> None:
         """Nothing is held that the next look would not find again."""
 
     def _look(self) -> None:
         now = self._clock()
+        self._damaged = {name: entry for name, entry in self._damaged.items() if entry[0] > now}
         try:
-            names = [name for name in self._place.names() if self._damaged.get(name, 0) <= now]
+            names = [name for name in self._place.names() if name not in self._damaged]
         except SinkError as error:
             raise Unavailable(str(error)) from None
         self._waiting.clear()
@@ -75,7 +80,7 @@ class Puller:
             upload = Upload(name, delivery.start * 1000, read_upload(archive, self._settings))
             Uploads(self._store, delivery.dataset, self._clock).add(upload, FOR_GOOD)
         except (Unacceptable, Refused) as error:
-            self._damaged[name] = self._clock() + _RETRY_DAMAGED
+            self._damaged[name] = self._clock() + _RETRY_DAMAGED, str(error)
             log.error("delivery passed over", place=self._place.url, name=name, cause=str(error))
         except SinkError as error:
             raise Unavailable(str(error)) from None
