@@ -23,7 +23,7 @@ class Config(Section):
     """Any librdkafka setting, such as `bootstrap.servers`, `group.id` or `sasl.password`."""
     checkpoint_interval: CheckpointInterval = 30
     """The longest that a consumer holds what it has read before the store shows it."""
-    memory_budget: MemoryBudget = ByteSize(64 << 20)
+    memory_budget: MemoryBudget = ByteSize(32 << 20)
     """A consumer checkpoints once it holds this much, and peaks at about three times it."""
     health: Health = Field(default_factory=Health)
     """Probes and metrics of the running roles."""

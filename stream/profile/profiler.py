@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -33,6 +34,10 @@ class Inspector(Protocol):
 
     def inspect(self, batch: Batch, placement: Placement) -> Mapping[str, Ints]:
         """Returns rows to count in their profiles, by the name of the tally."""
+        ...
+
+    def conclude(self, profile: Profile) -> Mapping[str, int]:
+        """Returns further tallies for a profile that is being drained."""
         ...
 
 
@@ -91,6 +96,11 @@ class Profiler:
         """Hands over everything added since the last drain. A window's profiles are disjoint."""
         profiles = self._held.profiles()
         self._start_afresh()
+        for inspector in self._inspectors:
+            profiles = {
+                key: replace(profile, tallies={**profile.tallies, **inspector.conclude(profile)})
+                for key, profile in profiles.items()
+            }
         return profiles
 
     def _start_afresh(self) -> None:
