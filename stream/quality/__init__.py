@@ -1,0 +1,1 @@
+"""Rules, daily snapshots, drift and alerts. No I/O."""
