@@ -19,7 +19,7 @@ from stream.web.status import InstanceStatus
 def health_routes(
     status: Callable[[], InstanceStatus], store: Store, guards: Sequence[params.Depends] = ()
 ) -> APIRouter:
-    """`status` must not block. `guards` apply to all but the two probes."""
+    """`status` must not block. `guards` apply to all but `/healthz`, which names no host."""
     router = APIRouter(tags=["operations"])
 
     def backlogs_if_known(instance: InstanceStatus) -> list[Backlog]:
@@ -34,7 +34,7 @@ def health_routes(
         """Whether every loop is turning. A dependency that is down does not fail it."""
         return _verdict(status().stalled)
 
-    @router.get("/readyz")
+    @router.get("/readyz", dependencies=guards)
     async def readyz() -> JSONResponse:
         """Whether the process can do its job now, and if not, why."""
         return _verdict(status().not_ready)

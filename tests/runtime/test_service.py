@@ -6,8 +6,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream.config.root import Config
+from stream.config.serve import Serve
 from stream.config.store import Retention
 from stream.errors import Refused
+from stream.runtime.http import listen_for_api
 from stream.runtime.roles import Role
 from stream.runtime.service import Service
 from stream.runtime.watch import StoreProbe
@@ -131,16 +133,17 @@ def test_a_sink_that_fails_is_named_and_holds_up_no_other(start, store, tmp_path
     wait_until(lambda: "sink:broken" in reasons(service))
     wait_until(lambda: samples(service)["delivered_total", "orders", "good"] == 1)
     assert get(service, "/healthz").status_code == 200
-    assert any("sink:broken" in problem for problem in overview(store, Retention()).problems)
+    wait_until(lambda: "sink:broken" in " ".join(overview(store, Retention()).problems))
 
 
-def test_with_keys_the_api_port_shows_probes_to_all_and_the_rest_to_key_holders(start):
+def test_with_keys_the_api_port_shows_liveness_to_all_and_the_rest_to_key_holders(start):
     service = start(Role.SERVE, serve={"port": 0, "api_keys": [KEY]})
 
     def code(path, **headers):
         return httpx.get(service.serve_url + path, headers=headers).status_code
 
-    assert [code("/healthz"), code("/status"), code("/metrics")] == [200, 401, 401]
+    assert code("/healthz") == 200
+    assert {code("/readyz"), code("/status"), code("/metrics")} == {401}
     assert code("/metrics", **{"X-API-Key": KEY}) == 200
 
 
@@ -161,3 +164,11 @@ def test_a_port_that_was_asked_for_and_is_taken_is_refused_by_name(start):
         pytest.raises(Refused, match=r"serve\.port"),
     ):
         start(Role.SERVE, serve={"port": taken.getsockname()[1]})
+
+
+def test_the_default_port_gives_way_when_it_is_taken():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        by_default = Serve.model_construct(_fields_set=set(), port=port)
+        with listen_for_api(by_default) as listener:
+            assert listener.getsockname()[1] != port
