@@ -27,11 +27,10 @@ def render_overview(overview: Overview, now: float) -> RenderableType:
 
 def _store(store: StoreOverview) -> RenderableType:
     limit = f"of {_size(store.memory.limit)}" if store.memory.limit else "with no limit"
-    return Text(
-        f"Store {store.address}\n"
-        f"Uses {_size(store.memory.used)} {limit}. "
-        f"At this traffic, a year's profiles will take {_size(store.forecast_bytes)}."
-    )
+    text = Text(f"Store {store.address}\nUses {_size(store.memory.used)} {limit}.")
+    if store.forecast_bytes:
+        text.append(f" At this traffic, a year's profiles will take {_size(store.forecast_bytes)}.")
+    return text
 
 
 def _instances(instances: Sequence[InstanceStatus], now: float) -> RenderableType:

@@ -40,10 +40,9 @@ def run_checks(config: Config) -> Iterator[Finding]:
     counts = f"{len(config.datasets)} dataset(s) and {len(config.sinks)} sink(s)"
     yield Finding("config", Verdict.OK, f"valid, with {counts}")
     with _store_to_check(config) as store:
-        reachable = True
-        for finding in _attempt("store", _check_store(config, store)):
-            reachable &= finding.detail == NOT_PERSISTENT or finding.verdict is not Verdict.FAILED
-            yield finding
+        about_store = list(_attempt("store", _check_store(config, store)))
+        yield from about_store
+        reachable = about_store[0].verdict is Verdict.OK
         if config.kafka or any(dataset.topics for dataset in config.datasets.values()):
             yield from _attempt("kafka", _check_kafka(config, store if reachable else None))
         yield from _check_sinks(config, store)
@@ -72,8 +71,10 @@ def _store_to_check(config: Config) -> Iterator[Store]:
 
 def _check_store(config: Config, store: Store) -> _Outcomes:
     memory = store.memory()
-    name = store.address if config.store else f"the embedded store, for {config.embedded.path},"
-    yield Verdict.OK, f"{name} answers and does not evict"
+    if config.store:
+        yield Verdict.OK, f"{store.address} answers and does not evict"
+    else:
+        yield Verdict.OK, f"embedded, with its files in {config.embedded.path}"
     if not store.persists():
         yield Verdict.FAILED, NOT_PERSISTENT
     if memory.limit is None:
