@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import click
 import msgspec
-from rich.console import Console
 
 from stream.cli.options import config_option, json_option
 from stream.cli.status_view import render_overview
+from stream.cli.tables import console
 from stream.config.root import Config
 from stream.consume.cluster import Cluster
 from stream.consume.offsets import survey
@@ -30,7 +30,7 @@ def command(config: Config, as_json: bool) -> None:
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
-        Console(markup=False, highlight=False).print(render_overview(found, time.time()))
+        console().print(render_overview(found, time.time()))
 
 
 def _with_lag_from_kafka(found: Overview, config: Config, store: Store) -> Overview:
