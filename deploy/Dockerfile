@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t streamprofile .
 FROM python:3.12-slim AS build
-# For example: --build-arg EXTRAS='[s3]'
+# For example: --build-arg EXTRAS='[registry]'
 ARG EXTRAS=""
 WORKDIR /source
 COPY . .
