@@ -1,11 +1,8 @@
 import io
 import json
-import uuid
 import zipfile
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from sinks.errors import Rejected, Unacceptable, Unreachable
 from sinks.files.place import Place
@@ -16,32 +13,11 @@ POINTS = ["delivery.sealed", "delivery.archive_written", "delivery.manifest_writ
 LIMIT = 1 << 20
 
 
-@pytest.fixture(scope="module")
-def s3_port():
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    yield server.get_host_and_port()[1]
-    server.stop()
-
-
-@pytest.fixture
-def s3_url(s3_port, monkeypatch):
-    """Makes URLs on the loopback server. With keys and a region, no client looks elsewhere."""
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-    options = f"endpoint_override=127.0.0.1:{s3_port}&scheme=http&region=us-east-1"
-    return lambda bucket: f"s3://{bucket}/profiles?{options}"
-
-
 @pytest.fixture(params=["folder", "s3"])
 def url(request, tmp_path):
     if request.param == "folder":
         return str(tmp_path / "our profiles #1")
-    s3_url, bucket = request.getfixturevalue("s3_url"), uuid.uuid4().hex
-    endpoint = f"http://127.0.0.1:{request.getfixturevalue('s3_port')}"
-    boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket=bucket)
-    return s3_url(bucket)
+    return request.getfixturevalue("s3_place")
 
 
 def received(url):

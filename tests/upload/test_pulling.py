@@ -37,6 +37,15 @@ def test_each_complete_delivery_counts_once_whoever_pulls_it_and_from_where(
     assert server.uploaded("orders", "hour")[0]["start"] == "2027-01-01T10:00:00Z"
 
 
+def test_a_delivery_on_s3_counts_once(server, store, s3_place):
+    deliver(s3_place, "a", zip_of(file_of(2)))
+
+    for _ in range(2):
+        Puller(s3_place, Serve(), store).drain()
+
+    assert server.records("orders") == 2
+
+
 def test_a_new_delivery_is_found_at_the_next_look(server, store, tmp_path):
     clock = Clock()
     puller = Puller(str(tmp_path), Serve(), store, clock)
