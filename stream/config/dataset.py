@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from stream.config.privacy import Patterns
 from stream.config.rules import Rule
 from stream.config.section import Name, Section
 
@@ -35,3 +36,5 @@ class Dataset(Section):
     """Columns a day. Values of further ones are counted in the overflow column."""
     rules: dict[Name, Rule] = Field(default_factory=dict)
     """What makes a record correct, by the name under which violations are counted."""
+    include: Patterns = ()
+    """Profile only these fields, and what they hold. `*` stands for any text."""
