@@ -38,3 +38,5 @@ class Dataset(Section):
     """What makes a record correct, by the name under which violations are counted."""
     include: Patterns = ()
     """Profile only these fields, and what they hold. `*` stands for any text."""
+    exclude: Patterns = ()
+    """Fields to leave out. Unlike those that `privacy` drops, they can still segment."""
