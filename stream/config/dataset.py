@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
-from stream.config.privacy import Patterns
+from stream.config.privacy import DatasetPrivacy, Patterns, Privacy
 from stream.config.rules import Rule
 from stream.config.section import Name, Section
 
@@ -40,3 +40,5 @@ class Dataset(Section):
     """Profile only these fields, and what they hold. `*` stands for any text."""
     exclude: Patterns = ()
     """Fields to leave out. Unlike those that `privacy` drops, they can still segment."""
+    privacy: DatasetPrivacy = Field(default_factory=Privacy)
+    """Fields to drop or redact, beyond those whose names say secret or personal."""
