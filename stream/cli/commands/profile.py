@@ -1,0 +1,74 @@
+"""Profile files, with no Kafka or store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stream.cli.files import Reading, reading_options
+from stream.cli.options import config_option, granularity_option, json_option
+from stream.errors import Refused
+
+if TYPE_CHECKING:
+    from stream.config.root import Config
+    from stream.profile.keys import Granularity
+    from stream.profile.report import Report
+
+
+@click.command()
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@config_option
+@granularity_option
+@json_option
+@click.option(
+    "--whylogs",
+    "whylogs_folder",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write each profile to this folder as a whylogs file.",
+)
+@reading_options
+def command(
+    paths: tuple[str, ...],
+    config: "Config",
+    granularity: "Granularity",
+    as_json: bool,
+    whylogs_folder: Path | None,
+    reading: Reading,
+) -> None:
+    """Profile JSON Lines, JSON, CSV, TSV or Parquet files, compressed or not.
+
+    FILE is a path, a folder, a glob, or - for standard input. With segments, there is one profile
+    for each segment and none for their total.
+    """
+    from stream.cli.tables import print_report
+    from stream.profile.files import report_of
+
+    dataset = reading.dataset(config)
+    with reading.files(paths) as files:
+        report = report_of(files.batches(dataset), dataset, granularity)
+    if whylogs_folder:
+        _write_whylogs(report, whylogs_folder)
+    print_report(report, as_json)
+
+
+def _write_whylogs(report: "Report", folder: Path) -> None:
+    """Names a file after its window and segment, so that a second run replaces it."""
+    import hashlib
+    import time
+
+    from stream.profile.keys import ProfileKey, iso_time, segment_to_text
+    from stream.profile.whylogs import to_whylogs
+
+    now = int(time.time())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for entry in report.entries:
+            name = "all" if entry.start is None else iso_time(entry.start).replace(":", "")
+            if entry.segment:
+                digest = hashlib.sha256(segment_to_text(entry.segment).encode()).hexdigest()
+                name += f"-{digest[:16]}"
+            key = ProfileKey(now if entry.start is None else entry.start, entry.segment)
+            (folder / f"{name}.bin").write_bytes(to_whylogs(key, entry.profile))
+    except OSError as error:
+        raise Refused(f"cannot write to {folder}: {error.strerror}") from None
