@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
+from stream.config.formats import RegistrySettings
 from stream.config.privacy import DatasetPrivacy, Patterns, Privacy
 from stream.config.rules import Rule
 from stream.config.section import Name, Section
@@ -42,3 +43,5 @@ class Dataset(Section):
     """Fields to leave out. Unlike those that `privacy` drops, they can still segment."""
     privacy: DatasetPrivacy = Field(default_factory=Privacy)
     """Fields to drop or redact, beyond those whose names say secret or personal."""
+    schema_registry: RegistrySettings | None = None
+    """A registry's URL, or settings of confluent-kafka's client such as `basic.auth.user.info`."""
