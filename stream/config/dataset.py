@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field
 
-from stream.config.formats import RegistrySettings
+from stream.config.formats import RegistrySettings, SchemaFileOrPath
 from stream.config.privacy import DatasetPrivacy, Patterns, Privacy
 from stream.config.rules import Rule
 from stream.config.section import Name, Section
@@ -45,3 +45,5 @@ class Dataset(Section):
     """Fields to drop or redact, beyond those whose names say secret or personal."""
     schema_registry: RegistrySettings | None = None
     """A registry's URL, or settings of confluent-kafka's client such as `basic.auth.user.info`."""
+    schema_file: SchemaFileOrPath | None = None
+    """The Avro or Protobuf schema of every message, where no registry has it."""
