@@ -47,3 +47,5 @@ class Dataset(Section):
     """A registry's URL, or settings of confluent-kafka's client such as `basic.auth.user.info`."""
     schema_file: SchemaFileOrPath | None = None
     """The Avro or Protobuf schema of every message, where no registry has it."""
+    unwrap: bool = True
+    """Whether to profile the row inside a Debezium event or Kafka Connect's schema wrapper."""
