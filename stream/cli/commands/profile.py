@@ -7,6 +7,7 @@ import click
 
 from stream.cli.files import Reading, reading_options
 from stream.cli.options import config_option, granularity_option, json_option
+from stream.cli.threshold import Threshold, enforce, max_incorrect_option
 from stream.errors import Refused
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     type=click.Path(file_okay=False, path_type=Path),
     help="Also write each profile to this folder as a whylogs file.",
 )
+@max_incorrect_option
 @reading_options
 def command(
     paths: tuple[str, ...],
@@ -34,6 +36,7 @@ def command(
     granularity: "Granularity",
     as_json: bool,
     whylogs_folder: Path | None,
+    max_incorrect: Threshold | None,
     reading: Reading,
 ) -> None:
     """Profile JSON Lines, JSON, CSV, TSV or Parquet files, compressed or not.
@@ -43,13 +46,15 @@ def command(
     """
     from stream.cli.tables import print_report
     from stream.profile.files import report_of
+    from stream.quality.inspectors import inspectors_for
 
     dataset = reading.dataset(config)
     with reading.files(paths) as files:
-        report = report_of(files.batches(dataset), dataset, granularity)
+        report = report_of(files.batches(dataset), dataset, granularity, inspectors_for(dataset))
     if whylogs_folder:
         _write_whylogs(report, whylogs_folder)
     print_report(report, as_json)
+    enforce(max_incorrect, report.totals)
 
 
 def _write_whylogs(report: "Report", folder: Path) -> None:

@@ -66,10 +66,14 @@ def _files_in(path: Path) -> Iterator[Path]:
         yield from _files_in(child)
 
 
+def name_of(path: str) -> str:
+    """Fit to be stored and printed, which a path that is not UTF-8 is not."""
+    return "stdin" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+
+
 @contextmanager
 def open_source(path: str, encoding: str | None) -> Iterator[Source]:
-    # A file's name need not be UTF-8, and this one is stored and printed.
-    name = "stdin" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+    name = name_of(path)
     with ExitStack() as stack:
         with _reading(name):
             is_input = path == STANDARD_INPUT

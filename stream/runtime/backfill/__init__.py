@@ -1,0 +1,1 @@
+"""Loads files into the store, each record once."""
