@@ -12,6 +12,7 @@ from stream.profile.column import Column
 from stream.profile.keys import Segment, iso_time
 from stream.profile.profile import BAD_TIME, SKIPPED
 from stream.profile.report import Entry, Report
+from stream.profile.verdicts import BROKE, verdict_of
 
 _PIPE_WIDTH = 200
 _VALUE_WIDTH = 24
@@ -44,15 +45,17 @@ def print_report(report: Report, as_json: bool) -> None:
     if not report.entries:
         out.print("No records.")
     for name, count in report.totals.tallies_under("").items():
-        if name.startswith(SKIPPED) or name == BAD_TIME:
+        if name.startswith((SKIPPED, BROKE)) or name == BAD_TIME:
             out.print(_tally_line(report, name, count), style="yellow", soft_wrap=True)
 
 
 def _heading(entry: Entry) -> Text:
+    incorrect = verdict_of(entry.profile).incorrect
     parts = [
         "" if entry.start is None else iso_time(entry.start),
         segment_label(entry.segment),
         f"{entry.profile.records:,} records",
+        f"{incorrect:,} incorrect" if incorrect else "",
         "(partial)" if entry.partial else "",
     ]
     return Text("  ".join(filter(None, parts)), style="bold")
@@ -117,7 +120,8 @@ def _top_values(column: Column) -> str:
 
 
 def _tally_line(report: Report, name: str, count: int) -> str:
-    what = "had a bad time" if name == BAD_TIME else f"skipped as {name.removeprefix(SKIPPED)}"
+    what = "had a bad time" if name == BAD_TIME else name.replace(SKIPPED, "skipped as ")
+    what = what.replace(BROKE, "broke ")
     places = ", ".join(
         f"{at.topic}[{at.partition}]@{at.offset}" for at in report.totals.examples.get(name, ())
     )

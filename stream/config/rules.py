@@ -1,5 +1,6 @@
 """What makes a record correct."""
 
+from base64 import b32encode
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
@@ -10,7 +11,7 @@ from stream.config.section import Seconds, Section
 TypeName = Literal["integer", "float", "number", "string", "boolean", "array", "object"]
 Scalar = bool | int | float | str
 
-_VERSION_DIGITS = 8
+_VERSION_LENGTH = 8
 _LARGEST_BOUND = 1e308
 
 
@@ -81,7 +82,9 @@ class Rule(Section):
     def version(self) -> str:
         """Changes with any edit. Stored counts carry it, so its recipe must never change."""
         settings = sorted(self.model_dump(exclude_defaults=True).items())
-        return sha256(ascii(settings).encode()).hexdigest()[:_VERSION_DIGITS]
+        # In letters mostly, or a spreadsheet would take some versions for numbers.
+        letters = b32encode(sha256(ascii(settings).encode()).digest()).decode()
+        return letters[:_VERSION_LENGTH].lower()
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:

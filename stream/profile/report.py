@@ -17,6 +17,7 @@ from stream.profile.keys import (
 )
 from stream.profile.placement import day_of
 from stream.profile.profile import BAD_TIME, SKIPPED, Profile, merge
+from stream.profile.verdicts import verdict_of, violations
 
 _MERGE_BYTES = 16 * 2**20
 
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
             "start": None if self.start is None else iso_time(self.start),
             "segment": dict(self.segment),
             "records": self.profile.records,
+            **_quality(self.profile),
             "partial": self.partial,
             "columns": {path: column_to_json(columns[path]) for path in sorted(columns)},
         }
@@ -54,10 +56,15 @@ class Report:
         return {
             "skipped": self.skipped,
             "bad_time": self.totals.tallies.get(BAD_TIME, 0),
+            **_quality(self.totals),
             "tallies": self.totals.tallies_under(""),
             "examples": {name: [at._asdict() for at in found] for name, found in examples},
             "profiles": [entry.to_json() for entry in self.entries],
         }
+
+
+def _quality(profile: Profile) -> dict[str, Any]:
+    return {"incorrect": verdict_of(profile).incorrect, "violations": violations(profile)}
 
 
 class _Pile:

@@ -13,6 +13,7 @@ from stream.config.root import Config
 from stream.consume.cluster import Cluster
 from stream.consume.offsets import survey
 from stream.errors import Refused, Unavailable
+from stream.quality.inspectors import inspectors_for
 from stream.runtime.forwarders import forwarders
 from stream.runtime.loop import explain
 from stream.store.connection import Store
@@ -39,6 +40,7 @@ _Outcomes = Iterator[tuple[Verdict, str]]
 def run_checks(config: Config) -> Iterator[Finding]:
     counts = f"{len(config.datasets)} dataset(s) and {len(config.sinks)} sink(s)"
     yield Finding("config", Verdict.OK, f"valid, with {counts}")
+    yield from _attempt("rules", _check_rules(config))
     with _store_to_check(config) as store:
         about_store = list(_attempt("store", _check_store(config, store)))
         yield from about_store
@@ -67,6 +69,12 @@ def _store_to_check(config: Config) -> Iterator[Store]:
             embedded = config.embedded.model_copy(update={"directory": folder})
             config = config.model_copy(update={"embedded": embedded})
         yield stack.enter_context(open_store(config))
+
+
+def _check_rules(config: Config) -> _Outcomes:
+    for name, dataset in config.datasets.items():
+        if dataset.rules and inspectors_for(dataset, name):
+            yield Verdict.OK, f"dataset {name} has {len(dataset.rules)} rule(s) that can run"
 
 
 def _check_store(config: Config, store: Store) -> _Outcomes:

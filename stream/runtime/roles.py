@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from enum import StrEnum
 
-from stream.config.dataset import Dataset
 from stream.config.root import Config
 from stream.consume.consumer import Consumer
-from stream.profile.profiler import Inspector
+from stream.quality.inspectors import inspectors_for
 from stream.runtime.forwarders import forwarders
 from stream.runtime.loop import Worker
 from stream.store.connection import Store
 from stream.store.merger import Merger
+from stream.store.snapshotter import Snapshotter
 from stream.web.upload.puller import pullers
 
 CONSUMER = "consumer"
@@ -28,15 +28,11 @@ def workers_for(roles: Collection[Role], config: Config, store: Store) -> dict[s
     """By name, in the order in which data flows through them, which is how they are drained."""
     workers: dict[str, Worker] = {MERGER: Merger(store, config.retention)}
     if Role.CONSUME in roles:
-        inspectors = {name: inspectors_for(dataset) for name, dataset in config.datasets.items()}
+        inspectors = {name: inspectors_for(each, name) for name, each in config.datasets.items()}
         workers[CONSUMER] = Consumer(config, store, inspectors=inspectors)
     if Role.SINK in roles:
         workers |= {SINK_PREFIX + name: sink for name, sink in forwarders(config, store).items()}
     if Role.SERVE in roles:
         workers |= pullers(config.serve, store)
+    workers["snapshots"] = Snapshotter(config, store)
     return workers
-
-
-def inspectors_for(dataset: Dataset) -> list[Inspector]:
-    """What looks at each batch of a dataset beside the profiler."""
-    return []
