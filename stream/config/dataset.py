@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field
 
 from stream.config.formats import RegistrySettings, SchemaFileOrPath
+from stream.config.monitors import Monitors
 from stream.config.privacy import DatasetPrivacy, Patterns, Privacy
 from stream.config.rules import Rule
 from stream.config.section import Name, Section
@@ -49,3 +50,5 @@ class Dataset(Section):
     """The Avro or Protobuf schema of every message, where no registry has it."""
     unwrap: bool = True
     """Whether to profile the row inside a Debezium event or Kafka Connect's schema wrapper."""
+    monitors: Monitors = Field(default_factory=Monitors)
+    """What raises an alert. All monitors are on by default."""
