@@ -7,6 +7,7 @@ from pydantic import ByteSize, Field, model_validator
 from stream.config.dataset import Dataset
 from stream.config.health import Health
 from stream.config.kafka import CheckpointInterval, KafkaSettings, MemoryBudget
+from stream.config.monitors import Alerting
 from stream.config.rules import SnapshotInterval
 from stream.config.section import Name, Section
 from stream.config.serve import Serve
@@ -37,6 +38,8 @@ class Config(Section):
     """How long detail is kept. Give every role the same values."""
     snapshot_interval: SnapshotInterval = 3600
     """How often ended days get their quality snapshot, and days with late records a revision."""
+    alerts: Alerting = Field(default_factory=Alerting)
+    """Where alerts go, besides `status`, the dashboard and `/metrics`."""
 
     @model_validator(mode="after")
     def _each_topic_feeds_one_dataset(self) -> Self:
