@@ -1,6 +1,8 @@
 """The `streamprofile` command. Each module in `commands/` is a subcommand, imported when run."""
 
 import ast
+import io
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -50,3 +52,5 @@ def main() -> None:
     from stream.runtime.logs import configure_logging
 
     configure_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text need not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")

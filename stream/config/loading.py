@@ -32,6 +32,8 @@ def read_yaml(path: Path) -> Any:
     except MarkedYAMLError as error:
         # The library's full message quotes the line, which may hold a secret.
         problem = re.sub(r" with value .*", "", error.problem or "", flags=re.DOTALL)
+        if "'\\t'" in problem:
+            problem = "YAML is indented with spaces, and this line has a tab"
         raise Refused(f"{path}, line {error.problem_mark.line + 1}: {problem}") from None
     except (YAMLError, ValueError) as error:
         raise Refused(f"{path} is not YAML in UTF-8: {error}") from None
