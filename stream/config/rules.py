@@ -1,5 +1,6 @@
 """What makes a record correct."""
 
+import re
 from base64 import b32encode
 from hashlib import sha256
 from typing import Annotated, Literal, Self
@@ -13,6 +14,12 @@ Scalar = bool | int | float | str
 
 _VERSION_LENGTH = 8
 _LARGEST_BOUND = 1e308
+
+
+def _no_index(path: str) -> str:
+    if re.search(r"(?<!\\)\[(\d+|\*)\]", path):
+        raise ValueError("expected `[]` for an array's elements, as in `lines[].sku`")
+    return path
 
 
 def _listed(value: object) -> object:
@@ -37,6 +44,7 @@ def _within_floats(bound: float) -> float:
     return bound
 
 
+FieldPath = Annotated[str, Field(min_length=1), AfterValidator(_no_index)]
 Types = Annotated[
     tuple[TypeName, ...],
     Field(min_length=1),
@@ -57,7 +65,7 @@ SnapshotInterval = Annotated[Seconds, Field(ge=1)]
 class Rule(Section):
     """Checks on one field, or a condition across fields. Null passes all but `required`."""
 
-    field: str | None = Field(default=None, min_length=1)
+    field: FieldPath | None = None
     """The field to check, such as `price`, `customer.id` or `lines[].sku`."""
     required: bool = False
     """The field is neither null nor missing."""

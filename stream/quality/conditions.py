@@ -71,10 +71,10 @@ def _by_row(batch: Batch, path: str) -> Cells:
     cells = batch.column(path)
     if len(cells.rows) == len(batch):
         return cells
-    spread = Cells(*(np.zeros(len(batch), part.dtype) for part in cells))
+    spread = Cells.allocate(len(batch))
+    spread.kinds[:] = Kind.NULL.value
     rows = cells.rows.astype(np.int64)
-    for target, part in zip(spread, cells, strict=True):
-        target[rows] = part
+    _, spread.kinds[rows], spread.values[rows], spread.sizes[rows] = cells
     return spread
 
 

@@ -68,8 +68,8 @@ class Row:
 
 
 def figures_of(segment: Segment, profile: Profile) -> Figures:
-    verdicts = {None: verdict_of(profile), **rule_verdicts(profile)}
-    return {Subject(segment, rule): verdict for rule, verdict in verdicts.items()}
+    by_rule = {Subject(segment, rule): v for rule, v in rule_verdicts(profile).items()}
+    return {Subject(segment): verdict_of(profile), **by_rule}
 
 
 def changes(taken: Sequence[Snapshot], current: Figures) -> Figures:

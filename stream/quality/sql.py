@@ -61,6 +61,10 @@ def _length(value: Value) -> Value:
     return pc.list_value_length(value) if is_array else pc.utf8_length(_text(value))
 
 
+def _coalesce(*values: Value) -> Value:
+    return next((value for value in values if value is not None), None)
+
+
 def _on(convert: Callable[[Value], Value], kernel: Callable[..., Value]) -> Callable[..., Value]:
     return lambda *values: kernel(*map(convert, values))
 
@@ -93,7 +97,7 @@ _LOGIC: Mapping[type, Callable[..., Value]] = {
     exp.Or: _on(_truth, pc.or_kleene),
     exp.Not: _on(_truth, pc.invert),
     exp.Paren: lambda value: value,
-    exp.Coalesce: lambda *values: next((value for value in values if value is not None), None),
+    exp.Coalesce: _coalesce,
 }
 _MATCHERS = {exp.Like: pc.match_like, exp.RegexpLike: pc.match_substring_regex}
 _CONDITIONS = (exp.Predicate, exp.Connector, exp.Not, exp.RegexpLike, exp.Column, exp.Coalesce)
