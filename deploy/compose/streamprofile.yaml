@@ -9,6 +9,9 @@ datasets:
     topics: [orders]
     time_field: ts
     segments: [region]
+    rules:
+      has-price: {field: price, required: true}
+      price-range: {field: price, min: 0, max: 10000}
 
 # It delivers to its own `serve`, and sooner than the hourly default, so that there is something
 # to see.

@@ -93,7 +93,17 @@ def _settings(brokers: str, serve_url: str, port: int, folder: Path) -> dict[str
         },
         "embedded": {"directory": str(folder / "store")},
         "checkpoint_interval": "2s",
-        "datasets": {DATASET: {"topics": [DATASET], "time_field": "ts", "segments": ["region"]}},
+        "datasets": {
+            DATASET: {
+                "topics": [DATASET],
+                "time_field": "ts",
+                "segments": ["region"],
+                "rules": {
+                    "has-price": {"field": "price", "required": True},
+                    "price-range": {"field": "price", "min": 0, "max": 10_000},
+                },
+            }
+        },
         "serve": {"port": port},
         "sinks": {
             SINK: {
