@@ -18,7 +18,7 @@ def segment_rows(batch: Batch, fields: Sequence[str]) -> tuple[list[Segment], In
     segments = [UNSEGMENTED]
     codes = np.zeros(len(batch), np.int64)
     for field in sorted(set(fields)):
-        values, value_codes = _field_values(batch, field)
+        values, value_codes = field_values(batch, field)
         pairs, codes = np.unique(codes * len(values) + value_codes, return_inverse=True)
         earlier, latest = np.divmod(pairs, len(values))
         combinations = zip(earlier.tolist(), latest.tolist(), strict=True)
@@ -26,7 +26,8 @@ def segment_rows(batch: Batch, fields: Sequence[str]) -> tuple[list[Segment], In
     return segments, codes
 
 
-def _field_values(batch: Batch, field: str) -> tuple[list[str | None], Ints]:
+def field_values(batch: Batch, field: str) -> tuple[list[str | None], Ints]:
+    """A field's values as text, None first, and each row's index among them."""
     cells = batch.column(field)
     distinct, codes = distinct_cells(cells, batch.text)
     # Values that are spelled alike, such as 1 and "1", or null and missing, share a segment.
