@@ -9,6 +9,7 @@ from stream.config.formats import RegistrySettings, SchemaFileOrPath
 from stream.config.monitors import Monitors
 from stream.config.privacy import DatasetPrivacy, Patterns, Privacy
 from stream.config.rules import Rule
+from stream.config.samples import DatasetSampling
 from stream.config.section import Name, Section
 
 
@@ -52,3 +53,5 @@ class Dataset(Section):
     """Whether to profile the row inside a Debezium event or Kafka Connect's schema wrapper."""
     monitors: Monitors = Field(default_factory=Monitors)
     """What raises an alert. All monitors are on by default."""
+    sample: DatasetSampling | None = None
+    """Keeps a few records as test data; `{}` keeps 1,000. Left out: no record is stored."""
