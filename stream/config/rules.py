@@ -16,9 +16,11 @@ _VERSION_LENGTH = 8
 _LARGEST_BOUND = 1e308
 
 
-def _no_index(path: str) -> str:
+def _in_the_record(path: str) -> str:
     if re.search(r"(?<!\\)\[(\d+|\*)\]", path):
         raise ValueError("expected `[]` for an array's elements, as in `lines[].sku`")
+    if path.startswith("[") and not path.startswith("[]"):
+        raise ValueError("expected a field of the record, not the message's key or a header")
     return path
 
 
@@ -44,7 +46,7 @@ def _within_floats(bound: float) -> float:
     return bound
 
 
-FieldPath = Annotated[str, Field(min_length=1), AfterValidator(_no_index)]
+FieldPath = Annotated[str, Field(min_length=1), AfterValidator(_in_the_record)]
 Types = Annotated[
     tuple[TypeName, ...],
     Field(min_length=1),

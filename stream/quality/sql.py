@@ -96,7 +96,6 @@ _LOGIC: Mapping[type, Callable[..., Value]] = {
     exp.And: _on(_truth, pc.and_kleene),
     exp.Or: _on(_truth, pc.or_kleene),
     exp.Not: _on(_truth, pc.invert),
-    exp.Paren: lambda value: value,
     exp.Coalesce: _coalesce,
 }
 _MATCHERS = {exp.Like: pc.match_like, exp.RegexpLike: pc.match_substring_regex}
@@ -121,6 +120,8 @@ class Condition:
         match node:
             case exp.Column() | exp.Dot():
                 return self._field(node)
+            case exp.Paren():
+                return self._translate(node.this)
             case exp.Literal() | exp.Boolean() | exp.Null():
                 constant = _constant(node)
                 return lambda columns: constant

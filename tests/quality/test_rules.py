@@ -149,6 +149,7 @@ def test_a_records_outcome_does_not_depend_on_its_batch(records, condition):
         ({"field": "a", "allowed": "eu"}, "bad.allowed: expected a list"),
         ({"field": "a", "condition": "a > 1"}, "bad: a condition names its own fields"),
         ({"field": "lines[0].p", "min": 1}, r"bad.field: expected `\[\]`"),
+        ({"field": "[key]", "required": True}, "bad.field: expected a field of the record"),
         ({"field": "a", "pattern": "(?=a)"}, "bad.pattern: .*RE2"),
         ({"field": "a", "pattern": "a)|(b"}, "bad.pattern"),
         ({"condition": "a >"}, "bad.condition: cannot read"),

@@ -42,7 +42,8 @@ def test_suggestions_catch_faults_and_leave_room_for_growth():
 
 
 def test_nothing_is_said_of_values_that_are_redacted_now_or_were_then():
-    rules = suggest_rules(profile_of(ORDERS), Dataset(redact=["region"], drop=["price"]))
+    now = Dataset(privacy={"redact": ["region"], "drop": ["price"], "release": ["password"]})
+    rules = suggest_rules(profile_of(ORDERS), now)
     assert rules["password-valid"] == {"field": "password", "type": "string"}
     assert rules["region-valid"] == {"field": "region", "type": "string"}
     assert "price-valid" not in rules

@@ -1,5 +1,6 @@
 """Write a starting set of rules, from stored profiles or from files."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,10 +30,6 @@ def command(
 
     They describe the data as it is, faults included: read them before you rely on them.
     """
-    import sys
-
-    from ruamel.yaml import YAML
-
     from stream.config.dataset import Dataset
     from stream.profile.files import report_of
     from stream.profile.profile import merge
@@ -52,11 +49,26 @@ def command(
         raise Refused("there are no records to learn from")
 
     profile = merge(entry.profile for entry in report.entries)
-    yaml = YAML(typ="safe", pure=True)
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = sys.maxsize
     click.echo(f"# All {profile.records:,} records that were profiled pass these rules.")
-    yaml.dump({"datasets": {name: {"rules": suggest_rules(profile, dataset)}}}, sys.stdout)
+    _print_yaml({"datasets": {name: {"rules": suggest_rules(profile, dataset)}}})
+
+
+def _print_yaml(settings: object) -> None:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.representer import SafeRepresenter
+
+    class Representer(SafeRepresenter):
+        def represent_str(self, data: str) -> object:
+            # Only double quotes keep every kind of line break as it is.
+            style = None if data.isprintable() else '"'
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+    Representer.add_representer(str, Representer.represent_str)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Representer = Representer
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = sys.maxsize
+    yaml.dump(settings, sys.stdout)
 
 
 def _names_a_dataset(source: str, config: "Config") -> bool:
