@@ -7,6 +7,7 @@ import structlog
 
 from stream.clock import Clock
 from stream.config.dataset import Dataset
+from stream.config.privacy import covers
 from stream.decode.batch import Batch
 from stream.errors import Refused
 from stream.profile.keys import Granularity
@@ -46,8 +47,10 @@ def report_of(
 def _checking_fields(batches: Iterable[Batch], dataset: Dataset) -> Iterator[Batch]:
     """Warns at the end of a field that the dataset names and no record had: most likely a typo."""
     absent = {*dataset.segments, *filter(None, [dataset.time_field])}
+    unused = {*dataset.privacy.drop, *dataset.privacy.redact, *dataset.include}
     for batch in batches:
-        absent = {field for field in absent if field not in batch.columns}
+        absent -= batch.columns.keys()
+        unused -= {each for each in unused if any(covers((each,), path) for path in batch.columns)}
         yield batch
-    for field in sorted(absent):
+    for field in sorted(absent | unused):
         log.warning("no record has this field", field=field)

@@ -26,4 +26,4 @@ def _scramble(words: Fingerprints) -> Fingerprints:
     """SplitMix64's finalizer."""
     words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> 31)
+    return words ^ (words >> np.uint64(31))

@@ -12,6 +12,7 @@ from stream.decode.arrow.scalars import invalid_texts, simplify
 from stream.decode.cells import Indexes
 from stream.kernels import Ints, bounds_of
 
+_VIEWS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _LISTS = (
     pa.ListType,
     pa.LargeListType,
@@ -26,14 +27,28 @@ def is_list(array: pa.Array) -> bool:
 
 
 def unwrapped(array: pa.Array) -> pa.Array:
-    """The values behind an encoding or an extension type."""
+    """The values behind an encoding, a view or an extension type."""
     if types.is_dictionary(array.type):
         return unwrapped(array.dictionary).take(array.indices)
     if types.is_run_end_encoded(array.type):
         return unwrapped(pc.run_end_decode(array))
     if isinstance(array.type, pa.BaseExtensionType) and not isinstance(array.type, pa.UuidType):
         return unwrapped(array.storage)
-    return array
+    plain = _without_views(array.type)
+    return array if plain == array.type else array.cast(plain)
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Arrow can neither filter nor reorder views, which is how polars holds text."""
+    if kind.id in _VIEWS:
+        return _VIEWS[kind.id]
+    inner = [kind.field(index) for index in range(kind.num_fields)]
+    plain = [field.with_type(_without_views(field.type)) for field in inner]
+    if plain == inner or types.is_union(kind):
+        return kind
+    if types.is_struct(kind):
+        return pa.struct(plain)
+    return pa.map_(*plain[0].type) if types.is_map(kind) else pa.large_list(plain[0])
 
 
 def sizes_of(lists: pa.Array) -> Indexes:
@@ -48,8 +63,8 @@ def members_of(union: pa.Array) -> Iterator[tuple[Ints, pa.Array]]:
     for index, code in enumerate(union.type.type_codes):
         picks = places = np.flatnonzero(codes == code)
         if union.type.mode == "dense":
-            places = np.frombuffer(union.buffers()[2], np.int32)[window][picks]
-        yield picks, union.field(index).take(places)
+            places = np.frombuffer(union.buffers()[2], np.int32)[window][picks].astype(np.int64)
+        yield picks, unwrapped(union.field(index)).take(places)
 
 
 def _as_list(array: pa.Array) -> pa.Array:

@@ -33,7 +33,7 @@ class Values(NamedTuple):
 def simplify(array: pa.Array) -> pa.Array:
     """Scalars as booleans, integers, whole decimals, doubles or large strings, where they fit."""
     kind = array.type
-    if types.is_string(kind) or types.is_string_view(kind):
+    if types.is_string(kind):
         return array.cast(pa.large_string())
     if types.is_floating(kind):
         return array.cast(pa.float64())
@@ -108,7 +108,7 @@ def _texts(array: pa.Array) -> Values:
 
 
 def _is_bytes(kind: pa.DataType) -> bool:
-    plain = (pa.binary(), pa.large_binary(), pa.binary_view())
+    plain = (pa.binary(), pa.large_binary())
     return bool(kind in plain or (types.is_fixed_size_binary(kind) and not types.is_decimal(kind)))
 
 

@@ -39,7 +39,7 @@ def decode_arrow(
 
     def records(rows: Sequence[int]) -> list[Record]:
         picks = np.array(rows, np.int64)
-        columns = {name: to_python(array.take(picks)) for name, array in fields.items()}
+        columns = {name: to_python(unwrapped(array).take(picks)) for name, array in fields.items()}
         return [{name: column[at] for name, column in columns.items()} for at in range(len(rows))]
 
     return Batch(messages, *walk.columns(), walk.text(), records, walk.skipped())

@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 
 def find_delimiter(source: Source) -> str:
-    sample = "\n".join(source.head_text.splitlines()[:_SAMPLE_LINES])
+    sample = "\n".join(source.head_text.replace("\0", "").splitlines()[:_SAMPLE_LINES])
     dialect = Detector().detect(sample, delimiters=_DELIMITERS) if sample.strip() else None
     if dialect is None and any(delimiter in sample for delimiter in _DELIMITERS):
         raise Refused(f"cannot tell what separates the fields of {source.name}: give --delimiter")

@@ -24,6 +24,7 @@ from stream.decode.limits import Skip
 from stream.errors import Refused
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_TOTALS = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _SPOOL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 log = structlog.get_logger()
@@ -81,6 +82,8 @@ def read_csv(source: Source, options: FileOptions) -> Iterator[tuple[Chunk, int]
             _report_doubts(source.name, name, surveys[at])
         spool.seek(0)
         for done, spooled in enumerate(pa.ipc.open_stream(spool), 1):
+            if done == count and len(spooled):
+                _report_totals(source.name, spooled)
             if len(spooled):
                 position = source.bytes_read() * done // count
                 yield Piece(source.name, spooled, names, surveys), position
@@ -139,6 +142,12 @@ def _column_names(header: Header, surveys: list[Survey]) -> dict[int, str]:
         for at, name in enumerate(header.names)
         if name or not surveys[at].is_empty
     }
+
+
+def _report_totals(file: str, last: pa.RecordBatch) -> None:
+    label, line = last["cells 0"][-1].as_py(), last["line"][-1].as_py()
+    if _TOTALS.fullmatch(label or ""):
+        log.warning("the last row looks like totals, and counts as a record", file=file, line=line)
 
 
 def _report_doubts(file: str, column: str, survey: Survey) -> None:

@@ -1,0 +1,167 @@
+import csv
+import gzip
+import io
+import math
+
+import pytest
+from structlog.testing import capture_logs
+
+from stream.decode.files.chunks import CHUNK_RECORDS
+from stream.decode.limits import MAX_MESSAGE_BYTES
+from stream.errors import Refused
+from tests.files.reading import as_topic
+
+ROWS = [
+    ["id", "name", "postcode", "price", "paid", "day"],
+    ["1", 'Zoë "Z", of\nLeeds', "01234", "2.5", "true", "2027-01-01"],
+    ["2", "NA", "90210", "NA", "FALSE", "2027-01-02"],
+    ["3", "", "10115", "4", "", "2027-01-02"],
+    ["4", "1984", "10117", "-1e3", "True", "2027-01-03"],
+    ["5", "Bob", "00501", "", "false", "2027-01-03"],
+]
+VALUES = [
+    [1, 'Zoë "Z", of\nLeeds', "01234", 2.5, True, "2027-01-01"],
+    [2, "NA", "90210", None, False, "2027-01-02"],
+    [3, None, "10115", 4, None, "2027-01-02"],
+    [4, "1984", "10117", -1000.0, True, "2027-01-03"],
+    [5, "Bob", "00501", None, False, "2027-01-03"],
+]
+RECORDS = [dict(zip(ROWS[0], values, strict=True)) for values in VALUES]
+
+
+def table(rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+def column(*cells):
+    return table([["id", "v"], *enumerate(cells)], delimiter=";")
+
+
+def records(*values):
+    return [{"id": number, "v": value} for number, value in enumerate(values)]
+
+
+FORMS = {
+    "clean": table(),
+    "semicolons": table(delimiter=";"),
+    "tabs": table(delimiter="\t"),
+    "pipes": table(delimiter="|"),
+    "all quoted": table(quoting=csv.QUOTE_ALL),
+    "spaces after commas": table(quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "crlf": table().replace("\n", "\r\n"),
+    "cr": table().replace("\n", "\r"),
+    "byte-order mark": table().encode("utf-8-sig"),
+    "utf-16": table(delimiter="\t").encode("utf-16"),
+    "gzip": gzip.compress(table().encode()),
+    "empty rows": table([[], *ROWS[:2], [], [" "], *ROWS[2:], [""] * 6]),
+    "title": table([["Orders in January"], [], *ROWS]),
+    "padded title": table([["Orders"] + [""] * 5, ["Exported", "2027-02-01"] + [""] * 4, *ROWS]),
+    "separator hint": "sep=;\n" + table(delimiter=";"),
+    "trailing commas": table([[*row, ""] for row in ROWS]),
+    "trailing commas below the header": table([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_gives_the_profile_of_a_topic_with_the_same_records(read, form):
+    assert read("export", FORMS[form]) == as_topic(RECORDS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "1.0", "NaN", "-inf", "1e999"], [1, 1.0, math.nan, -math.inf, math.inf]),
+        (["5", str(2**63), str(-(2**70))], [5, 2**63, -(2**70)]),
+        (["3", "n/a", "4", "NULL", r"\N", "#N/A"], [3, "n/a", 4, None, None, None]),
+        (["true", "1", "+1.5", ".5"], [True, 1, 1.5, 0.5]),
+        (["+4930123", "4930124"], ["+4930123", "4930124"]),
+        (["12e345", "ab12cd", "ff00ff"], ["12e345", "ab12cd", "ff00ff"]),
+        (["a\0", "b"], ["a\0", "b"]),
+        (["", ""], [None, None]),
+    ],
+)
+def test_cells_are_typed_by_their_column(read, cells, values):
+    assert read("a.csv", column(*cells)) == as_topic(records(*values))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_one_leading_zero_keeps_a_long_column_text_wherever_it_is(read, step):
+    cells = (["90210"] * CHUNK_RECORDS * 2 + ["01234"])[::step]
+    types = read("a.csv", column(*cells))["columns"]["v"]["types"]
+    assert (types["string"], types["integer"]) == (len(cells), 0)
+
+
+@pytest.mark.parametrize(
+    ("decimal", "cells"),
+    [(",", ["7", "1.250", "2,5", "1\u00a0234,5"]), (".", ["7", "1,250", "2.5", "1,234.5"])],
+)
+def test_commas_in_numbers_are_refused_until_their_meaning_is_given(read, decimal, cells):
+    with pytest.raises(Refused, match=r"line [34]: a number in 'v' has a comma.*--decimal"):
+        read("a.csv", column(*cells))
+    assert read("a.csv", column(*cells), decimal=decimal) == as_topic(records(7, 1250, 2.5, 1234.5))
+
+
+def test_text_among_numbers_is_pointed_out(read):
+    with capture_logs() as logs:
+        read("a.csv", column("1", "2", "(3)"))
+    assert [(log["column"], log["first_line"]) for log in logs] == [("v", 4)]
+
+
+def test_a_row_of_totals_is_pointed_out(read):
+    with capture_logs() as logs:
+        read("a.csv", "shop,sales\na,1\nb,2\nTotal,3\n")
+    assert [log["line"] for log in logs if "totals" in log["event"]] == [4]
+
+
+def test_a_row_of_another_length_is_skipped_and_counted(read):
+    found = read("a.csv", table([*ROWS[:3], ["9", "cut"], [*ROWS[1], "extra"], *ROWS[3:]]))
+    assert found == as_topic(RECORDS) | {"skipped": {"unparseable": 2}}
+
+
+def test_a_file_without_names_is_refused_and_its_values_are_not_printed(read):
+    text = "ann@example.com,x\nbob@example.com,y\n"
+    with pytest.raises(Refused, match="--header-line") as refusal:
+        read("a.csv", text)
+    assert "ann" not in str(refusal.value)
+    found = read("a.csv", text, header_line=0)
+    assert (found["records"], list(found["columns"])) == (2, ["column 1", "column 2"])
+
+
+def test_numbers_can_be_names_once_the_user_says_so(read):
+    found = read("a.csv", "country,2026\nDE,1\n", header_line=1)
+    assert found == as_topic([{"country": "DE", "2026": 1}])
+
+
+def test_an_unnamed_index_and_a_lone_column_are_read(read):
+    assert read("a.csv", ",v\n0,a\n") == as_topic([{"column 1": 0, "v": "a"}])
+    assert read("a.csv", "v\na b\nc\n") == as_topic([{"v": "a b"}, {"v": "c"}])
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", "a,b\n"])
+def test_a_file_with_no_rows_has_no_records(read, text):
+    assert read("a.csv", text)["records"] == 0
+
+
+def test_another_encoding_is_refused_until_it_is_named(read):
+    with pytest.raises(Refused, match=r"line 2: .*--encoding"):
+        read("a.csv", table().encode("cp1252"))
+    assert read("a.csv", table().encode("cp1252"), encoding="cp1252") == as_topic(RECORDS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\n1,x\n2,"open\n3,y\n', "line 3: .*quote"),
+        ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
+    ],
+)
+def test_a_broken_table_is_refused_with_the_cause(read, text, message):
+    with pytest.raises(Refused, match=message):
+        read("a.csv", text)
+
+
+def test_an_endless_row_is_refused(read):
+    with pytest.raises(Refused, match="line 3: the row is longer than 16 MiB"):
+        read("a.csv", "a,b\n1,2\n3," + "x" * MAX_MESSAGE_BYTES)
