@@ -39,8 +39,8 @@ class Monitors(Section):
     """The most messages that an hour may have."""
     max_silence: Seconds | None = None
     """The longest that the topics may go without a message."""
-    segments: int = Field(default=10, ge=0, le=200)
-    """How many of the largest segments are watched on their own, beside the total."""
+    segments: int | None = Field(default=None, ge=0, le=200)
+    """How many of the largest segments to watch on their own. Left out: 10, or fewer if wide."""
     grace: Seconds = Field(default=300, le=12 * 3600)
     """How long after its end an hour still waits for late records before it counts as full."""
 
