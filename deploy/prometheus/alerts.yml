@@ -62,6 +62,13 @@ groups:
         annotations:
           summary: "Kafka deleted messages of {{ $labels.dataset }} before they were read."
 
+      - alert: StreamprofileDataAlert
+        expr: max by (dataset, monitor) (streamprofile_alerts_firing{monitor!="lost_offsets"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.monitor }} monitor of {{ $labels.dataset }} is firing."
+
       - alert: StreamprofileMostlyUndecodable
         expr: |
           sum by (dataset) (rate(streamprofile_messages_total{outcome!~"profiled|.*/tombstone|.*/no_row"}[15m]))

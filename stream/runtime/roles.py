@@ -6,6 +6,8 @@ from enum import StrEnum
 from stream.config.root import Config
 from stream.consume.consumer import Consumer
 from stream.quality.inspectors import inspectors_for
+from stream.runtime.alerting.webhook import Notifier
+from stream.runtime.alerting.worker import MonitorWorker
 from stream.runtime.forwarders import forwarders
 from stream.runtime.loop import Worker
 from stream.store.connection import Store
@@ -35,4 +37,7 @@ def workers_for(roles: Collection[Role], config: Config, store: Store) -> dict[s
     if Role.SERVE in roles:
         workers |= pullers(config.serve, store)
     workers["snapshots"] = Snapshotter(config, store)
+    workers["monitors"] = MonitorWorker(config, store)
+    if config.alerts.webhook:
+        workers["webhook"] = Notifier(config.alerts.webhook, config.datasets, store)
     return workers

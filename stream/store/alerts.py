@@ -9,8 +9,9 @@ import msgspec
 
 from stream.errors import Refused
 from stream.quality.alerts import Alert, Notice, Watch
+from stream.store.catalog import known_datasets
 from stream.store.connection import Store
-from stream.store.keys import DatasetKeys
+from stream.store.keys import DatasetKeys, Namespace
 from stream.store.revisions import Outdated
 from stream.store.scripts import Script
 
@@ -33,6 +34,12 @@ def read_alerts(store: Store, dataset: str) -> Alerts:
     values = store.call("HMGET", _watch_key(dataset), *names)
     watch = _decode(dataset, dict(zip(names, values, strict=True)))
     return Alerts(watch.firing, watch.recent)
+
+
+def firing_alerts(store: Store) -> dict[str, list[Alert]]:
+    """Of every consumed dataset, by its name."""
+    names = [keys.name for keys in known_datasets(store) if keys.namespace is Namespace.CONSUMED]
+    return {name: read_alerts(store, name).firing for name in names}
 
 
 @contextmanager

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Response, params
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from stream.errors import Refused, Unavailable
+from stream.store.alerts import firing_alerts
 from stream.store.connection import Store
 from stream.web.metrics import exposition
-from stream.web.overview import Backlog, backlogs
+from stream.web.overview import backlogs
 from stream.web.status import InstanceStatus
+
+_Found = TypeVar("_Found")
 
 
 def health_routes(
@@ -22,11 +25,11 @@ def health_routes(
     """`status` must not block. `guards` apply to all but `/healthz`, which names no host."""
     router = APIRouter(tags=["operations"])
 
-    def backlogs_if_known(instance: InstanceStatus) -> list[Backlog]:
+    def if_known(instance: InstanceStatus, read: Callable[[Store], _Found]) -> _Found | None:
         if instance.store_memory is not None:
             with suppress(Unavailable, Refused):
-                return backlogs(store)
-        return []
+                return read(store)
+        return None
 
     # The probes are coroutines, so that they answer while every thread waits for the store.
     @router.get("/healthz")
@@ -43,13 +46,14 @@ def health_routes(
     def full_status() -> dict[str, Any]:
         """This process's workers and partitions, and what waits in the store."""
         instance = status()
-        return asdict(instance) | {"backlogs": backlogs_if_known(instance)}
+        return asdict(instance) | {"backlogs": if_known(instance, backlogs) or []}
 
     @router.get("/metrics", dependencies=guards, response_class=Response)
     def metrics() -> Response:
         """The same, for Prometheus."""
         instance = status()
-        text = exposition(instance, backlogs_if_known(instance))
+        waiting, alerts = if_known(instance, backlogs), if_known(instance, firing_alerts)
+        text = exposition(instance, waiting or [], alerts or {})
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     return router

@@ -1,14 +1,16 @@
 """Every Prometheus metric. Each scrape builds them afresh, so a series goes with its subject."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
 
+from stream.config.monitors import Monitor
 from stream.consume.status import ConsumerStatus
+from stream.quality.alerts import Alert
 from stream.web.overview import Backlog
 from stream.web.status import InstanceStatus
 
@@ -27,6 +29,7 @@ GAUGES = {
     "checkpoint_age_seconds": "Time since the last checkpoint, or since the start. Idle, it grows.",
     "consumer_paused": "1 while some reading waits for a dependency.",
     "dataset_halted": "1 while a dataset waits for `streamprofile offsets`.",
+    "alerts_firing": "Alerts that are firing, by the monitor that raised them.",
     "unmerged_pieces": "Pieces of checkpoints and uploads that wait for the merger.",
     "deliveries": "Hours not yet sealed (pending), and deliveries waiting or in_doubt.",
     "oldest_undelivered_window_timestamp_seconds": "The start of the oldest unsent window.",
@@ -49,13 +52,17 @@ _Sample = tuple[str, dict[str, str], float | None]
 """A name, labels and a value. It is left out where the value is None."""
 
 
-def exposition(instance: InstanceStatus, backlogs: Sequence[Backlog]) -> bytes:
+def exposition(
+    instance: InstanceStatus, backlogs: Sequence[Backlog], alerts: Mapping[str, Sequence[Alert]]
+) -> bytes:
     now = time.time()
     samples = list(_of_instance(instance))
     if instance.consumer:
         samples += _of_consumer(instance.consumer, instance.started_at, now)
     for backlog in backlogs:
         samples += _of_backlog(backlog, now)
+    for dataset, firing in alerts.items():
+        samples += _of_alerts(dataset, firing)
     registry = CollectorRegistry()
     registry.register(_Samples(samples))
     ProcessCollector(registry=registry)
@@ -127,3 +134,9 @@ def _of_backlog(backlog: Backlog, now: float) -> Iterator[_Sample]:
         yield "delivered_total", labels, figures.delivered
         yield "transactions_total", labels, figures.transactions
         yield "delivery_retries_total", labels, figures.retries
+
+
+def _of_alerts(dataset: str, firing: Sequence[Alert]) -> Iterator[_Sample]:
+    for monitor in Monitor:
+        count = sum(alert.subject.monitor is monitor for alert in firing)
+        yield "alerts_firing", {"dataset": dataset, "monitor": monitor.value}, count

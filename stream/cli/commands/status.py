@@ -8,11 +8,13 @@ import msgspec
 
 from stream.cli.options import config_option, json_option
 from stream.cli.status_view import render_overview
-from stream.cli.tables import console
+from stream.cli.tables import console, printable
 from stream.config.root import Config
 from stream.consume.cluster import Cluster
 from stream.consume.offsets import survey
 from stream.errors import Unavailable
+from stream.profile.keys import iso_time
+from stream.store.alerts import firing_alerts
 from stream.store.connection import Store
 from stream.store.keys import Namespace
 from stream.store.opening import open_store
@@ -27,10 +29,19 @@ def command(config: Config, as_json: bool) -> None:
         found = overview(store, config.retention)
         if config.kafka and not any(instance.consumer for instance in found.instances):
             found = _with_lag_from_kafka(found, config, store)
+        found = replace(found, problems=[*found.problems, *_alerts(store)])
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
         console().print(render_overview(found, time.time()))
+
+
+def _alerts(store: Store) -> list[str]:
+    return [
+        printable(f"{dataset}: {alert}, since {iso_time(alert.since)}")
+        for dataset, firing in firing_alerts(store).items()
+        for alert in firing
+    ]
 
 
 def _with_lag_from_kafka(found: Overview, config: Config, store: Store) -> Overview:

@@ -1,0 +1,1 @@
+"""Monitors: pure judgements of an hour against the hours before it."""

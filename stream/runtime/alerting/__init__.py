@@ -1,0 +1,1 @@
+"""The workers that run the monitors and send their alerts."""
