@@ -1,6 +1,6 @@
 """The decoder for a dataset: from any format to JSON, to columns, and out of its wrappers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from stream.decode.frames import FRAME_SIZE, framed_rows, json_schema, transcode
 from stream.decode.guess import diagnose_batch, guess_formats
 from stream.decode.json.decoder import decode_json
 from stream.decode.limits import Skip
-from stream.decode.registry import Registry
-from stream.decode.schema_file import load_schema
+
+_RECENT = 1000
 
 log = structlog.get_logger()
 
@@ -31,8 +31,18 @@ def decoder_for(dataset: Dataset) -> Decoder:
 class _DatasetDecoder:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._registry = Registry(dataset.schema_registry) if dataset.schema_registry else None
-        self._schema = load_schema(dataset.schema_file) if dataset.schema_file else None
+        self._registry = self._schema = None
+        # Imported late, so that plain JSON does not wait for Protobuf to load.
+        if dataset.schema_registry:
+            from stream.decode.registry import Registry
+
+            self._registry = Registry(dataset.schema_registry)
+        if dataset.schema_file:
+            from stream.decode.schema_file import load_schema
+
+            self._schema = load_schema(dataset.schema_file)
+        self._lead: Counter[str] = Counter()
+        """By how many each topic's recent records outnumber its skipped messages."""
         self._envelope = Envelope([*dataset.segments, dataset.time_field or ""], self._unframe)
         self.needs_keys = self._envelope.needs_keys
         self.needs_headers = self._envelope.needs_headers
@@ -44,9 +54,16 @@ class _DatasetDecoder:
             batch = _unwrapped(batch, documents)
         batch = _with_reasons(batch, skipped)
         batch = replace(batch, marks={**batch.marks, **guess_formats(batch)})
-        if diagnosis := diagnose_batch(batch):
-            log.warning("most messages are skipped", topic=messages.topic, reason=diagnosis)
+        self._warn_if_mostly_skipped(batch)
         return self._envelope.add_to(batch)
+
+    def _warn_if_mostly_skipped(self, batch: Batch) -> None:
+        """One batch is not enough to go by: under light traffic it may be one bad message."""
+        topic, skipped = batch.messages.topic, sum(map(len, batch.skipped.values()))
+        lead = self._lead[topic] + len(batch) - 2 * skipped
+        self._lead[topic] = max(-_RECENT, min(lead, _RECENT))
+        if lead < 0 and (diagnosis := diagnose_batch(batch)):
+            log.warning("most messages are skipped", source=topic, reason=diagnosis)
 
     def _to_json(
         self, values: Sequence[bytes | None]

@@ -13,6 +13,7 @@ from stream.kernels import Ints
 
 LOOKS_LIKE = "looks_like/"
 _SAMPLE_BYTES = 256
+_LIMITS = [reason for reason in Skip if "too_" in reason]
 
 
 class Guess(StrEnum):
@@ -79,19 +80,21 @@ def guess_formats(batch: Batch) -> dict[str, Ints]:
     return {LOOKS_LIKE + guess: np.sort(rows) for guess, rows in guesses.items()}
 
 
-def diagnose(records: int, tallies: Mapping[str, int]) -> str | None:
-    """Says so, if more messages could not be decoded than could."""
-    counts = {guess: tallies.get(LOOKS_LIKE + guess, 0) for guess in Guess}
+def diagnose(records: int, skipped: Mapping[str, int], tallies: Mapping[str, int]) -> str | None:
+    """Says so, with the likeliest cause, if more messages could not be decoded than could."""
+    counts = {f"They look like {_ADVICE[g]}": tallies.get(LOOKS_LIKE + g, 0) for g in Guess}
+    counts |= {f"Most are past a limit: {limit}": skipped.get(limit, 0) for limit in _LIMITS}
     failed = sum(counts.values())
     if failed <= records:
         return None
-    advice = _ADVICE[max(counts, key=counts.__getitem__)]
-    return f"{failed:,} of {failed + records:,} messages cannot be decoded. They look like {advice}"
+    cause = max(counts, key=counts.__getitem__)
+    return f"{failed:,} of {failed + records:,} messages cannot be decoded. {cause}"
 
 
 def diagnose_batch(batch: Batch) -> str | None:
+    skipped = {reason.value: len(rows) for reason, rows in batch.skipped.items()}
     tallies = {name: len(rows) for name, rows in batch.marks.items()}
-    return diagnose(int(batch.is_record().sum()), tallies)
+    return diagnose(len(batch) - sum(skipped.values()), skipped, tallies)
 
 
 def _is_protobuf(value: bytes, at: int) -> bool:

@@ -13,7 +13,7 @@ from stream.decode.json.decoder import decode_json
 from stream.decode.limits import MAX_DEPTH
 
 _UNPARSEABLE = b""
-_TOO_DEEP = b"[" * (MAX_DEPTH + 1)
+_TOO_DEEP = b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1)
 
 
 def decode_records(records: Iterable[object], messages: Messages | None = None) -> Batch:

@@ -33,8 +33,7 @@ class Registry:
             for name, value in settings.items()
         }
         self._address = _CREDENTIALS.sub("", str(revealed["url"]))
-        # A client caches a schema in the form that it first got, so each form has its own.
-        self._clients = {form: _client(_DEFAULTS | revealed) for form in (None, "serialized")}
+        self._client = _client(_DEFAULTS | revealed)
         self._clock = clock
         self._schemas: dict[int, Schema] = {}
         self._missing: set[int] = set()
@@ -73,13 +72,7 @@ class Registry:
             ) from None
 
     def _fetch(self, schema_id: int) -> Schema:
-        try:
-            schema = self._clients[None].get_schema(schema_id)
-        except Exception as error:
-            # Any other 404 is a wrong URL or a proxy, and says nothing about the id.
-            if getattr(error, "error_code", None) == _SCHEMA_NOT_FOUND:
-                raise _NoSuchId from None
-            raise
+        schema = self._get(schema_id, None)
         if schema.schema_type == "JSON":
             return json_schema
         if schema.schema_type == "PROTOBUF":
@@ -87,7 +80,7 @@ class Registry:
         return avro_transcoder(schema.schema_str, [*self._references(schema, None).values()])
 
     def _fetch_protobuf(self, schema_id: int) -> Schema:
-        schema = self._clients["serialized"].get_schema(schema_id, fmt="serialized")
+        schema = self._get(schema_id, "serialized")
         texts = {**self._references(schema, "serialized"), "default": schema.schema_str}
         files = {name: base64.b64decode(text, validate=True) for name, text in texts.items()}
         file = ProtoFile("default", files)
@@ -99,6 +92,16 @@ class Registry:
 
         return indexed_schema(transcoder_at)
 
+    def _get(self, schema_id: int, form: str | None) -> Any:
+        self._client.clear_caches()  # or it would repeat a bad answer, or one in the other form
+        try:
+            return self._client.get_schema(schema_id, fmt=form)
+        except Exception as error:
+            # Any other 404 is a wrong URL or a proxy, and says nothing about the id.
+            if getattr(error, "error_code", None) == _SCHEMA_NOT_FOUND:
+                raise _NoSuchId from None
+            raise
+
     def _references(self, schema: Any, form: str | None) -> dict[str, str]:
         """The text of all that a schema refers to, by name, each after what it refers to."""
         texts: dict[str, str] = {}
@@ -106,7 +109,7 @@ class Registry:
         def visit(referrer: Any) -> None:
             for reference in referrer.references or ():
                 if reference.name not in texts:
-                    found = self._clients[form].get_version(
+                    found = self._client.get_version(
                         reference.subject, reference.version, deleted=True, fmt=form
                     )
                     visit(found.schema)

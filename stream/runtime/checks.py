@@ -11,7 +11,10 @@ from sinks.errors import SinkError
 from sinks.files.place import Place
 from stream.config.root import Config
 from stream.consume.cluster import Cluster
+from stream.consume.latest import latest_messages
 from stream.consume.offsets import survey
+from stream.decode.formats import decoder_for
+from stream.decode.guess import diagnose_batch
 from stream.errors import Refused, Unavailable
 from stream.quality.inspectors import inspectors_for
 from stream.runtime.forwarders import forwarders
@@ -46,7 +49,13 @@ def run_checks(config: Config) -> Iterator[Finding]:
         yield from about_store
         reachable = about_store[0].verdict is Verdict.OK
         if config.kafka or any(dataset.topics for dataset in config.datasets.values()):
-            yield from _attempt("kafka", _check_kafka(config, store if reachable else None))
+            about_kafka = list(
+                _attempt("kafka", _check_kafka(config, store if reachable else None))
+            )
+            yield from about_kafka
+            if any(finding.verdict is Verdict.OK for finding in about_kafka):
+                for name in config.datasets:
+                    yield from _attempt(f"datasets.{name}", _check_format(config, name))
         yield from _check_sinks(config, store)
     for url in config.serve.pull:
         yield from _attempt("serve.pull", _check_place(url))
@@ -109,6 +118,17 @@ def _check_kafka(config: Config, store: Store | None) -> _Outcomes:
     if not problems:
         lag = sum(standing.lag for standing in standings)
         yield Verdict.OK, f"the stored offsets fit, and {lag:,} are left to read"
+
+
+def _check_format(config: Config, name: str) -> _Outcomes:
+    decoder = decoder_for(config.datasets[name])
+    for messages in latest_messages(config, Cluster(config).partitions()[name]):
+        batch = decoder.decode(messages)
+        if diagnosis := diagnose_batch(batch):
+            yield Verdict.FAILED, f"at the end of topic {messages.topic}, {diagnosis}"
+        else:
+            counts = f"{batch.is_record().sum()} of {len(batch)} messages"
+            yield Verdict.OK, f"at the end of topic {messages.topic}, {counts} are records"
 
 
 def _check_sinks(config: Config, store: Store) -> Iterator[Finding]:

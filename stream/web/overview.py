@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from stream.config.store import Retention
-from stream.decode.limits import Skip
+from stream.decode.guess import diagnose
 from stream.profile.keys import Granularity
 from stream.store import instances
 from stream.store.catalog import list_datasets
@@ -19,7 +19,6 @@ from stream.store.outbox import Figures, Outbox
 from stream.store.queries import Query, read_profiles
 from stream.web.status import InstanceStatus
 
-_HARMLESS = (Skip.TOMBSTONE, Skip.NO_ROW)
 NOT_PERSISTENT = (
     "the store does not persist: a restart would lose counts and halt the consumers. "
     "Set appendonly yes"
@@ -43,11 +42,8 @@ class Day:
     """None before anything is merged."""
     records: int
     skipped: dict[str, int]
-
-    @property
-    def undecodable_share(self) -> float:
-        undecodable = sum(n for reason, n in self.skipped.items() if reason not in _HARMLESS)
-        return undecodable / max(self.records + undecodable, 1)
+    diagnosis: str | None
+    """Says so, with their likely format, if most messages could not be decoded."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +127,8 @@ def _latest_day(store: Store, keys: DatasetKeys) -> Day:
     latest = store.call("ZRANGE", keys.starts(Granularity.DAY), -1, -1)
     start = int(latest[0]) if latest else None
     report = read_profiles(store, keys, Query(start=start)).report
-    return Day(start, report.totals.records, report.skipped)
+    records, skipped = report.totals.records, report.skipped
+    return Day(start, records, skipped, diagnose(records, skipped, report.totals.tallies))
 
 
 def _lag(dataset: str, running: Sequence[InstanceStatus]) -> int | None:
@@ -157,11 +154,8 @@ def _store_problems(store: StoreOverview) -> Iterator[str]:
 def _dataset_problems(dataset: DatasetOverview) -> Iterator[str]:
     if dataset.halt:
         yield dataset.halt
-    if (share := dataset.latest_day.undecodable_share) > 0.5:
-        yield (
-            f"{dataset.name}: {share:.0%} of the latest day's messages cannot be decoded. "
-            f"Check its format; `streamprofile show {dataset.name}` gives the reasons"
-        )
+    if dataset.latest_day.diagnosis:
+        yield f"{dataset.name}, on its latest day: {dataset.latest_day.diagnosis}"
     if dataset.offsets_lost:
         yield f"{dataset.name}: {dataset.offsets_lost:,} offsets left Kafka before they were read"
     for sink, figures in dataset.sinks.items():

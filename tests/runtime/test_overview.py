@@ -36,12 +36,12 @@ def test_a_dataset_shows_its_latest_day_and_what_waits_for_each_sink(store):
 
 
 @pytest.mark.parametrize(
-    ("others", "reported"), [([b"\x00avro"] * 3, True), ([None] * 3, False), ([b"x"], False)]
+    ("others", "reported"), [([b"\0\0\0\0\1\2"] * 3, True), ([None] * 3, False), ([b"x"], False)]
 )
 def test_a_topic_that_mostly_cannot_be_decoded_is_reported(store, others, reported):
     Writer(store).commit({ProfileKey(MONDAY): profile_messages([b"{}", *others])})
 
-    assert ("75% of the latest day's messages cannot be decoded" in problems(store)) == reported
+    assert ("3 of 4 messages cannot be decoded. They look like Avro" in problems(store)) == reported
     assert bool(problems(store)) == reported
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.decode.binary.plan import NO_NODE, Plan, Presence, Wire, numbered_child
+from stream.decode.binary.plan import NO_NODE, Plan, Presence, Type, Wire, numbered_child
 from stream.decode.binary.wire import UNPARSEABLE, Fault, read_varint, read_word, skip, unzigzag
 from stream.decode.limits import MAX_ARRAY_LENGTH
 from stream.kernels import Bytes, Ints, inlined
@@ -104,7 +104,7 @@ def _wire_type(field: np.void) -> int:
 @inlined
 def _read(source: Bytes, at: int, end: int, wire_type: int) -> tuple[int, int, int]:
     """The position after a value, then its bits and 0, or its start and size."""
-    if wire_type == _WORD_32 or wire_type == _WORD_64:
+    if wire_type in (_WORD_32, _WORD_64):
         at, value = read_word(source, at, end, 4 if wire_type == _WORD_32 else 8)
         return at, value, 0
     at, value = read_varint(source, at, end)
@@ -127,7 +127,9 @@ def _empty(slot: np.void) -> None:
 
 @inlined
 def _append(gathered: Gathered, slot: np.void, field: np.void, value: int, size: int) -> None:
-    added = add_value(gathered, unzigzag(value) if field["wire"] == Wire.ZIGZAG else value, size)
+    if field["wire"] == Wire.ZIGZAG:
+        value = unzigzag(value & 0xFFFFFFFF if field["type"] == Type.INT32 else value)
+    added = add_value(gathered, value, size)
     if slot["count"]:
         gathered.values[slot["last"]]["next"] = added
     else:

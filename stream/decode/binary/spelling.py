@@ -27,7 +27,7 @@ def finish(draft: Draft, source: bytes) -> list[bytes]:
     starts, ends = np.empty((2, 2 * len(holes) + 1), np.int64)
     starts[0], starts[2::2] = 1, holes["at"] + 1
     ends[:-1:2], ends[-1] = holes["at"], cursor["at"] - 1
-    for type_ in np.flatnonzero(np.bincount(holes["type"])):
+    for type_ in np.flatnonzero(np.bincount(holes["type"])).tolist():
         chosen = np.flatnonzero(holes["type"] == type_)
         text, bounds = _spell(_values(Type(type_), holes.take(chosen), source))
         bounds += sum(map(len, parts))
