@@ -23,7 +23,7 @@ _DEFAULTS = {
     "fetch.queue.backoff.ms": "10",
     "fetch.wait.max.ms": "100",
 }
-_FETCH_BYTES = 4 << 20
+_FETCH_BYTES = 1 << 20  # small, because a fetch is unpacked whole and may grow a hundredfold
 
 
 def kafka_settings(config: Config) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -17,7 +17,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from stream.config.root import Config
-from stream.consume.clients import connect, kafka_settings
+from stream.consume.clients import connect, reader_settings
 from stream.consume.routes import Routes
 from stream.errors import Unavailable
 
@@ -48,12 +48,16 @@ class Mirror(NamedTuple):
 
 class Cluster:
     def __init__(self, config: Config) -> None:
-        settings = kafka_settings(config)
+        settings = reader_settings(config)
         self.group: str = settings["group.id"]
         self.routes = Routes(config.datasets)
         self._datasets = list(config.datasets)
         self._causes: list[str] = []
-        self._admin = connect(AdminClient, settings | {"error_cb": _recorder(self._causes)})
+        errors_raised_not_logged = {"error_cb": _recorder(self._causes), "log_level": 0}
+        self._admin = connect(AdminClient, errors_raised_not_logged | settings)
+        # The admin client can list a group's offsets too, but in librdkafka 2.16 it crashes the
+        # process if the group's coordinator has just moved.
+        self._onlooker = connect(Consumer, {"log_level": 0} | settings)
 
     def partitions(self) -> dict[str, list[Partition]]:
         """The partitions that exist now, by dataset."""
@@ -101,10 +105,9 @@ class Cluster:
     def mirrors(self, partitions: Collection[Partition]) -> dict[Partition, Mirror]:
         if not partitions:
             return {}
-        wanted = ConsumerGroupTopicPartitions(self.group, [TopicPartition(*p) for p in partitions])
         with self._asking():
-            answers = self._admin.list_consumer_group_offsets([wanted], request_timeout=_TIMEOUT)
-            committed = answers[self.group].result().topic_partitions
+            self._onlooker.poll(0)
+            committed = self._onlooker.committed([TopicPartition(*p) for p in partitions], _TIMEOUT)
             for entry in committed:
                 if entry.error:
                     raise KafkaException(entry.error)

@@ -28,7 +28,8 @@ class Kafka:
 
     def __init__(self, address):
         self.address = address
-        self.admin = AdminClient({"bootstrap.servers": address})
+        self._client = {"bootstrap.servers": address, "log_level": 0}
+        self.admin = AdminClient(self._client)
         self._producer = self.producer()
 
     def settings(self, **more):
@@ -41,7 +42,7 @@ class Kafka:
         }
 
     def producer(self, **more):
-        return Producer({"bootstrap.servers": self.address, "enable.idempotence": True, **more})
+        return Producer({**self._client, "enable.idempotence": True, **more})
 
     def topic(self, partitions=1, name=None, config=None):
         """Creates a topic and returns its name."""
