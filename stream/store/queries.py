@@ -1,6 +1,7 @@
 """Reading profiles. An answer has every increment exactly once, whether merged yet or not."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import tee
 from typing import Any
@@ -16,8 +17,8 @@ from stream.profile.keys import (
     segment_from_text,
     segment_to_text,
 )
-from stream.profile.profile import Profile
-from stream.profile.report import Report, roll_up
+from stream.profile.profile import Profile, merge
+from stream.profile.report import Entry, Report, roll_up
 from stream.profile.stored import from_bytes
 from stream.store.cells import NO_SEGMENT, SEGMENT_SUM, TOTAL_PARTS, Slot, read_cells
 from stream.store.connection import Store
@@ -31,6 +32,9 @@ from stream.store.spans import (
     cover,
     unmerged_cells,
 )
+
+Trim = Callable[[Profile], Profile]
+"""Cuts a stored profile down to what a reader needs, so that the rest is never merged or held."""
 
 MAX_QUERY_BYTES = 512 * 2**20
 _OVERFLOW = segment_to_text(OVERFLOW_SEGMENT)
@@ -58,19 +62,31 @@ class Query:
     def segmented(self) -> bool:
         return self.by_segment or self.segment is not None
 
+    @property
+    def stretches(self) -> list[Stretch]:
+        return cover(self.start, self.end, hourly=self.granularity is Granularity.HOUR)
+
 
 @dataclass(frozen=True)
 class Answer:
     report: Report
     notes: list[str]
     """Sentences that say what retention has taken from the span. Show them with the report."""
+    barren: Sequence[Entry] = ()
+    """Windows in which every message was skipped, which the report has no entries for."""
+
+    @property
+    def windows(self) -> list[Entry]:
+        return sorted([*self.report.entries, *self.barren], key=lambda entry: entry.start or 0)
 
     def to_json(self) -> dict[str, Any]:
         return {**self.report.to_json(), "notes": self.notes}
 
 
-def read_profiles(store: Store, keys: DatasetKeys, query: Query) -> Answer:
-    stretches = cover(query.start, query.end, hourly=query.granularity is Granularity.HOUR)
+def read_profiles(
+    store: Store, keys: DatasetKeys, query: Query, trim: Trim = lambda profile: profile
+) -> Answer:
+    stretches = query.stretches
 
     def read() -> tuple[list[tuple[Slot, bytes]], dict[Granularity, list[int]]]:
         blobs = list(_fetch(store, _locate(store, keys, stretches, _parts(query))))
@@ -79,9 +95,18 @@ def read_profiles(store: Store, keys: DatasetKeys, query: Query) -> Answer:
     blobs, folded = read_one_state(store, keys, read)
     found = [(_key(slot), blob) for slot, blob in blobs]
     partial = _partial_keys({key for key, _ in found}, folded, query.granularity)
-    pairs = ((key, _decode(blob, key, query)) for key, blob in found)
-    report = roll_up(pairs, query.granularity, query.segmented, partial)
-    return Answer(report, [_note(window, starts) for window, starts in folded.items() if starts])
+    skipped: defaultdict[int, list[Profile]] = defaultdict(list)
+
+    def decoded() -> Iterator[tuple[ProfileKey, Profile]]:
+        for key, blob in found:
+            profile = trim(_decode(blob, key, query))
+            if profile.tallies and not profile.records:
+                skipped[query.granularity.floor(key.start)].append(profile)
+            yield key, profile
+
+    report = roll_up(decoded(), query.granularity, query.segmented, partial)
+    notes = [_note(window, starts) for window, starts in folded.items() if starts]
+    return Answer(report, notes, _barren(skipped, report, query.granularity))
 
 
 def list_segments(
@@ -93,6 +118,16 @@ def list_segments(
         store, keys, lambda: {slot.part for slot, _ in _locate(store, keys, stretches, None)}
     )
     return [segment_from_text(part) for part in sorted(parts - {NO_SEGMENT})]
+
+
+def list_keys(store: Store, keys: DatasetKeys, query: Query) -> set[ProfileKey]:
+    """The windows and segments that an answer may have, found without reading any profile."""
+
+    def read() -> set[Slot]:
+        return {slot for slot, _ in _locate(store, keys, query.stretches, _parts(query))}
+
+    found = map(_key, read_one_state(store, keys, read))
+    return {ProfileKey(query.granularity.floor(key.start), key.segment) for key in found}
 
 
 def _parts(query: Query) -> Collection[str] | None:
@@ -156,6 +191,17 @@ def _partial_keys(
     """The keys of the entries that may lack records, because those have folded away."""
     lost = {granularity.floor(start) for starts in folded.values() for start in starts}
     return {key for key in found if granularity.floor(key.start) in lost}
+
+
+def _barren(
+    skipped: Mapping[int, list[Profile]], report: Report, granularity: Granularity
+) -> list[Entry]:
+    with_records = {entry.start or 0 for entry in report.entries}
+    return [
+        Entry(None if granularity is Granularity.ALL else start, UNSEGMENTED, merge(profiles))
+        for start, profiles in skipped.items()
+        if start not in with_records
+    ]
 
 
 def _note(window: Granularity, starts: Sequence[int]) -> str:

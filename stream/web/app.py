@@ -9,6 +9,8 @@ from stream.clock import Clock
 from stream.config.root import Config
 from stream.store.connection import Store
 from stream.web.access import Access, LocalCallersOnly
+from stream.web.api.routes import add_query_api
+from stream.web.dashboard import routes as dashboard
 from stream.web.errors import handle_errors
 from stream.web.upload.routes import UploadApi
 
@@ -24,4 +26,6 @@ def create_app(config: Config, store: Store, clock: Clock = time.time) -> FastAP
         app.add_middleware(LocalCallersOnly)
     handle_errors(app)
     app.include_router(UploadApi(config.serve, store, clock).router())
+    add_query_api(app, config, store, clock)
+    app.include_router(dashboard.router)
     return app

@@ -28,6 +28,13 @@ if TYPE_CHECKING:
     type=click.Path(file_okay=False, path_type=Path),
     help="Also write each profile to this folder as a whylogs file.",
 )
+@click.option(
+    "--html",
+    "html_file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the dashboard's views as one self-contained page.",
+)
 @max_incorrect_option
 @reading_options
 def command(
@@ -36,6 +43,7 @@ def command(
     granularity: "Granularity",
     as_json: bool,
     whylogs_folder: Path | None,
+    html_file: Path | None,
     max_incorrect: Threshold | None,
     reading: Reading,
 ) -> None:
@@ -53,8 +61,23 @@ def command(
         report = report_of(files.batches(dataset), dataset, granularity, inspectors_for(dataset))
     if whylogs_folder:
         _write_whylogs(report, whylogs_folder)
+    if html_file:
+        _write_html(report, granularity, paths, html_file)
     print_report(report, as_json)
     enforce(max_incorrect, report.totals)
+
+
+def _write_html(
+    report: "Report", granularity: "Granularity", paths: tuple[str, ...], file: Path
+) -> None:
+    from stream.web.dashboard.export import report_page
+
+    first = "standard input" if paths[0] == "-" else click.format_filename(paths[0], shorten=True)
+    title = (first or "files") + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    try:
+        file.write_text(report_page(title, report, granularity), encoding="utf-8")
+    except OSError as error:
+        raise Refused(f"cannot write {file}: {error.strerror}") from None
 
 
 def _write_whylogs(report: "Report", folder: Path) -> None:

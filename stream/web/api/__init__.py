@@ -1,0 +1,1 @@
+"""The query API: what is stored, as JSON."""
