@@ -1,10 +1,14 @@
 """The JSON kernels, judged by the standard library's parser."""
 
 import json
+import os
 import random
 import re
 import struct
+import subprocess
+import sys
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +98,20 @@ def test_mutated_documents(seed):
         return bytes(document)
 
     assert_agrees_with_json([mutated() for _ in range(5000)])
+
+
+def test_kernels_stay_within_their_arrays(tmp_path):
+    """Tiny batches leave the least slack. Bounds checks need kernels compiled afresh."""
+    script = """
+from tests.support.profiles import profiles_of
+for size in range(70):
+    for piece in b"[", b'{"":', b"[0,", b'"\\\\u', b'{"a":[],', b"0":
+        profiles_of([piece * size], [b'{"":' + piece * size])
+    profiles_of([{"a": [*range(size * 30), "é" * size * 3, 1.5, 2**70]}] * 2, [{"a": []}])
+"""
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", script], env=os.environ | checked, cwd=root, check=True)
 
 
 def test_floats_round_exactly_as_in_python():

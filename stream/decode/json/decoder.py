@@ -30,8 +30,9 @@ def decode_json(messages: Messages, documents: Sequence[bytes | None]) -> Batch:
     """Decodes one JSON document per message: its value, or what another format made of that."""
     readable, skipped = _screen(documents)
     starts = bounds_of(np.fromiter(map(len, readable), np.int64, len(readable)) + 1)
-    # Every value but a message's last takes two bytes or more; pages never written cost nothing.
-    cells = Cells.allocate(starts[-1] // 2 + len(readable))
+    # A value takes two bytes or more, unless it is a message's last or a container that is never
+    # closed. Pages that are never written cost nothing.
+    cells = Cells.allocate(starts[-1] // 2 + len(readable) + MAX_DEPTH)
     nodes = np.empty(len(cells.rows), np.int32)
     faults = np.zeros(len(readable), np.int64)
 
