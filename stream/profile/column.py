@@ -160,20 +160,25 @@ class Column:
     @cached_property
     def frequent(self) -> list[TopValue]:
         """Every string and integer that the sketch holds, most frequent first."""
-        text, at, error = self.runs.top_text.tobytes(), 0, self.counts.top_error
-        values = []
-        for key, weight, size, kept in self.runs.top.tolist():
-            value = key if size == frequent.INTEGER else text[at : at + kept].decode()
-            values.append(TopValue(value, weight, weight + error, size > kept))
-            at += kept
-        return sorted(values, key=lambda top: (-top.at_least, str(top.value)))
+        return self._top_values(slice(None))
 
     def top(self, limit: int = 10) -> list[TopValue]:
         """The strings, or in a column with none the integers, that stand out from the error."""
-        wanted = str if self.counts.string else int
-        error = self.counts.top_error
-        sure = (top for top in self.frequent if top.at_least > error)
-        return [top for top in sure if isinstance(top.value, wanted)][:limit]
+        items = self.runs.top
+        wanted = (items["size"] != frequent.INTEGER) == bool(self.counts.string)
+        sure = np.flatnonzero(wanted & (items["weight"] > self.counts.top_error))
+        # Keys settle ties for the last places, alike for any order of input.
+        heaviest = np.lexsort((items["key"][sure], -items["weight"][sure]))[:limit]
+        return self._top_values(sure[heaviest])
+
+    def _top_values(self, chosen: slice | Ints) -> list[TopValue]:
+        items, text, error = self.runs.top, self.runs.top_text.tobytes(), self.counts.top_error
+        ends = items["kept"].cumsum()[chosen].tolist()
+        values = []
+        for (key, weight, size, kept), end in zip(items[chosen].tolist(), ends, strict=True):
+            value = key if size == frequent.INTEGER else text[end - kept : end].decode()
+            values.append(TopValue(value, weight, weight + error, size > kept))
+        return sorted(values, key=lambda top: (-top.at_least, str(top.value)))
 
     def lengths(self, kind: Kind) -> list[LengthBin]:
         """The histogram for `Kind.STRING` or `Kind.ARRAY`, shortest first."""
