@@ -3,6 +3,8 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 READY := .venv/.ready
 WHYLOGS := .tools/whylogs/.ready
+PEERS := .tools/peers/.ready
+COMPILE := $(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 
 .PHONY: demo test lint kafka bench chaos lock
 
@@ -21,17 +23,16 @@ lint: $(READY)  ## Style, types and import direction
 kafka: $(READY)  ## Apache Kafka on 127.0.0.1:9092, until Ctrl-C
 	$(BIN)/python -m tests.support.kafka
 
-bench: $(READY) $(WHYLOGS)  ## Speed beside whylogs
+bench: $(READY) $(PEERS)  ## Speed beside whylogs
 	$(BIN)/python -m bench $(ARGS)
 
 chaos: $(READY)  ## Seeded faults against real processes
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 lock: $(UV)  ## Pin the versions that the targets above install
-	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev pyproject.toml -o requirements.lock
-	$(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
-		tests/whylogs.in -o tests/whylogs.lock
+	$(COMPILE) --all-extras --group dev pyproject.toml -o requirements.lock
+	$(COMPILE) tests/whylogs.in -o tests/whylogs.lock
+	$(COMPILE) bench/peers.in -o bench/peers.lock
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv
@@ -43,7 +44,9 @@ $(READY): requirements.lock pyproject.toml | $(UV)
 	touch $@
 
 # Stock whylogs, the outside judge and benchmark peer, needs an older numpy than we do.
-$(WHYLOGS): tests/whylogs.lock | $(UV)
-	$(UV) venv -q --allow-existing --python $(PYTHON) .tools/whylogs
-	$(UV) pip install -q --python .tools/whylogs -r tests/whylogs.lock
+$(WHYLOGS): tests/whylogs.lock
+$(PEERS): bench/peers.lock
+$(WHYLOGS) $(PEERS): | $(UV)
+	$(UV) venv -q --allow-existing --python $(PYTHON) $(@D)
+	$(UV) pip install -q --python $(@D) -r $^
 	touch $@

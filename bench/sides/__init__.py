@@ -1,0 +1,1 @@
+"""Each contender, with a function per kind of work. They run in processes of their own."""
