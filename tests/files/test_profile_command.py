@@ -73,6 +73,13 @@ def test_a_config_gives_the_settings_and_options_go_over_them(cli):
     assert profile["columns"]["region"]["redacted"]
 
 
+def test_a_json_export_of_an_avro_dataset_is_read_as_json(cli, orders):
+    schema = {"type": "record", "name": "Order", "fields": [{"name": "price", "type": "double"}]}
+    path = written(cli.folder, "order.avsc", json.dumps(schema))
+    config = cli.config({"datasets": {"orders": {"schema_file": {"path": str(path)}}}})
+    assert cli.json("profile", orders, "-c", config)["profiles"][0]["records"] == 3
+
+
 def test_unreadable_times_and_absent_fields_are_pointed_out(cli, orders):
     errors = cli.run("profile", orders, "--time-field", "region", "--segment", "regoin").stderr
     assert "--time-format" in errors

@@ -93,6 +93,7 @@ def test_exclude_wins_over_include():
         ({"segments": ["user.city"], "privacy": {"redact": ["user"]}}, "segment on 'user.city'"),
         ({"segments": ["shop"], "privacy": {"drop": ["sh*"]}}, "segment on 'shop'"),
         ({"segments": ["email"]}, "privacy.release"),
+        ({"segments": ["[header].Authorization"]}, "privacy.release"),
         ({"segments": ["email"], "exclude": ["email"]}, "privacy.release"),
         ({"time_field": "born", "privacy": {"redact": ["born"]}}, "take the time from 'born'"),
     ],

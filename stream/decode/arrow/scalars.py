@@ -1,5 +1,6 @@
 """Arrow's scalar types, as the kinds of value that JSON has."""
 
+from base64 import b64encode
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from stream.decode.cells import Indexes, Kind
-from stream.kernels import Bytes, Ints, Mask
+from stream.kernels import Bytes, Ints, Mask, bounds_of
 
 _NO_TEXT = np.zeros(0, np.uint8)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -49,7 +50,7 @@ def simplify(array: pa.Array) -> pa.Array:
         ticks = array.cast(pa.int64()).cast(pa.float64(), safe=False)
         return pc.divide(ticks, _PER_SECOND[kind.unit])
     if _is_bytes(kind):
-        return _hexadecimal(array)
+        return _base64(array)
     if isinstance(kind, pa.UuidType):
         return _uuids(array)
     return array
@@ -112,14 +113,22 @@ def _is_bytes(kind: pa.DataType) -> bool:
     return bool(kind in plain or (types.is_fixed_size_binary(kind) and not types.is_decimal(kind)))
 
 
-def _hexadecimal(array: pa.Array) -> pa.Array:
+def _base64(array: pa.Array) -> pa.Array:
+    """Fills each value up to whole groups of three bytes, so that one call encodes them all."""
     bounds, data = _spans(array.cast(pa.large_binary()))
-    buffers = pa.py_buffer(2 * bounds), pa.py_buffer(data.data.hex().encode())
-    return pa.LargeStringArray.from_buffers(len(array), *buffers)
+    padding = -np.diff(bounds) % 3
+    padded = np.insert(data, bounds[1:].repeat(padding), 0)
+    text = np.frombuffer(b64encode(padded.data), np.uint8).copy()
+    bounds = bounds_of((np.diff(bounds) + padding) // 3 * 4)
+    for place in 1, 2:
+        text[bounds[1:][padding >= place] - place] = ord("=")
+    return pa.LargeStringArray.from_buffers(len(array), pa.py_buffer(bounds), pa.py_buffer(text))
 
 
 def _uuids(array: pa.Array) -> pa.Array:
-    texts = _hexadecimal(array.storage)
+    bounds, data = _spans(array.storage.cast(pa.large_binary()))
+    buffers = pa.py_buffer(2 * bounds), pa.py_buffer(data.data.hex().encode())
+    texts = pa.LargeStringArray.from_buffers(len(array), *buffers)
     for at in _UUID_DASHES:
         texts = pc.binary_replace_slice(texts, at, at, "-")
     return texts

@@ -68,7 +68,9 @@ class Files:
 
                 return read_csv(source, self._options)
             case _:
-                return read_json(source, decoder_for(dataset))
+                # The file is JSON, whatever the dataset's topics hold.
+                as_json = dataset.model_copy(update={"schema_file": None, "schema_registry": None})
+                return read_json(source, decoder_for(as_json))
 
 
 def _format_of(source: Source) -> str:
