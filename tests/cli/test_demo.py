@@ -29,7 +29,7 @@ def test_the_demo_commits_a_transaction_and_ctrl_c_leaves_nothing_behind(cli):
     wait_until(
         lambda: re.search(r" [1-9]\d* transactions", demo.output) or demo.process.poll(), 240
     )
-    serve_url = re.search(r"Serving on (\S+)", demo.output)[1]
+    serve_url = re.search(r"dashboard is at (\S+)", demo.output)[1]
     assert httpx.get(f"{serve_url}/healthz").status_code == 200
     assert len(processes_of(cli)) >= 6
 
@@ -41,7 +41,7 @@ def test_the_demo_commits_a_transaction_and_ctrl_c_leaves_nothing_behind(cli):
 
 def test_a_demo_that_is_killed_leaves_no_process_behind(cli):
     demo = start_demo(cli)
-    demo.wait_for("Serving on", 240)
+    demo.wait_for("dashboard is at", 240)
     assert len(processes_of(cli)) >= 6
 
     demo.process.kill()

@@ -54,9 +54,9 @@ def watch(demo: Demo, duration: float) -> None:
 
 def _invitation(demo: Demo) -> str:
     return (
-        f"\nServing on {demo.serve_url}\n"
+        f"\nThe dashboard is at {demo.serve_url}\n"
         "A week of orders is on its way through Kafka. Some hours ago, something went wrong\n"
-        "with prices in one region. To look for it from another terminal:\n\n"
+        "with prices in one region. Look for it there, or from another terminal:\n\n"
         f"  export STREAMPROFILE_CONFIG={demo.config_path}\n"
         f"  streamprofile show {DATASET} --by-segment\n"
         "  streamprofile status\n"
