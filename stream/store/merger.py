@@ -15,6 +15,7 @@ from stream.store.increments import sweep, unmerged
 from stream.store.keys import DatasetKeys
 from stream.store.retention import expiry_batch
 from stream.store.revisions import Claim, Outdated, Revision
+from stream.store.samples import fold_samples
 
 _STEP_SECONDS = 1.0
 _TURN_MS = 5_000
@@ -96,6 +97,7 @@ class Merger:
         worked = False
         for keys in known_datasets(self._store):
             worked |= sweep(self._store, keys, now)
+            worked |= fold_samples(self._store, keys, now)
             revision = Revision(self._store, keys)
             if batch := expiry_batch(self._store, keys, self._retention, now):
                 worked = True

@@ -1,0 +1,1 @@
+"""Test data that looks like production: samples and fabricated records."""
