@@ -6,7 +6,7 @@ WHYLOGS := .tools/whylogs/.ready
 PEERS := .tools/peers/.ready
 COMPILE := $(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint kafka bench chaos lock
+.PHONY: demo test lint kafka bench chaos lock docs
 
 demo: $(READY)  ## The whole system on generated orders
 	$(BIN)/streamprofile demo $(ARGS)
@@ -28,6 +28,9 @@ bench: $(READY) $(PEERS)  ## Speed beside whylogs
 
 chaos: $(READY)  ## Seeded faults against real processes
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+docs: $(READY)  ## Rewrite the config reference from the code
+	$(BIN)/python -m tests.docs.reference
 
 lock: $(UV)  ## Pin the versions that the targets above install
 	$(COMPILE) --all-extras --group dev pyproject.toml -o requirements.lock
