@@ -43,7 +43,9 @@ class _DatasetDecoder:
             self._schema = load_schema(dataset.schema_file)
         self._lead: Counter[str] = Counter()
         """By how many each topic's recent records outnumber its skipped messages."""
-        self._envelope = Envelope([*dataset.segments, dataset.time_field or ""], self._unframe)
+        sampled_by = dataset.sample.fields if dataset.sample else ()
+        named = [*dataset.segments, dataset.time_field or "", *sampled_by]
+        self._envelope = Envelope(named, self._unframe)
         self.needs_keys = self._envelope.needs_keys
         self.needs_headers = self._envelope.needs_headers
 

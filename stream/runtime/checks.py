@@ -21,6 +21,8 @@ from stream.runtime.forwarders import forwarders
 from stream.runtime.loop import explain
 from stream.store.connection import Store
 from stream.store.opening import open_store
+from stream.testdata.samples.partners import partners_of
+from stream.testdata.samples.strategies import strategy_for
 from stream.web.overview import NOT_PERSISTENT
 
 
@@ -44,6 +46,7 @@ def run_checks(config: Config) -> Iterator[Finding]:
     counts = f"{len(config.datasets)} dataset(s) and {len(config.sinks)} sink(s)"
     yield Finding("config", Verdict.OK, f"valid, with {counts}")
     yield from _attempt("rules", _check_rules(config))
+    yield from _attempt("samples", _check_samples(config))
     with _store_to_check(config) as store:
         about_store = list(_attempt("store", _check_store(config, store)))
         yield from about_store
@@ -84,6 +87,14 @@ def _check_rules(config: Config) -> _Outcomes:
     for name, dataset in config.datasets.items():
         if dataset.rules and inspectors_for(dataset, name):
             yield Verdict.OK, f"dataset {name} has {len(dataset.rules)} rule(s) that can run"
+
+
+def _check_samples(config: Config) -> _Outcomes:
+    for name, dataset in config.datasets.items():
+        if dataset.sample:
+            strategy_for(dataset.sample)
+            partners_of(name, config.datasets)
+            yield Verdict.OK, f"dataset {name} keeps up to {dataset.sample.size:,} records"
 
 
 def _check_store(config: Config, store: Store) -> _Outcomes:

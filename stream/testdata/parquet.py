@@ -74,7 +74,8 @@ class _Shape:
         if self.kinds == {"dict"} and 0 < len(self.fields) <= MAX_FIELDS:
             return self.to_struct(values)
         if self.kinds == {"list"} and self.element:
-            items, ends = [], [0]
+            items: list[Any] = []
+            ends = [0]
             for value in values:
                 items += value or ()
                 ends.append(len(items))

@@ -20,6 +20,8 @@ from stream.store.checkpoints import Checkpoints, Fenced
 from stream.store.connection import Store
 from stream.store.keys import DatasetKeys
 from stream.store.merger import Merger
+from stream.store.samples import sample_blobs
+from stream.testdata.samples.sampler import Sampler
 
 
 @dataclass
@@ -63,6 +65,8 @@ class Backfill:
             raise Refused(f"{name} is halted: {self._progress.halt}")
         self._merger = Merger(store, config.retention, clock, reached)
         admission = StoreAdmission(store, DatasetKeys(name))
+        self._sampler = Sampler(dataset, clock) if dataset.sample else None
+        inspectors = [*inspectors, *filter(None, [self._sampler])]
         self._profiler = Profiler(dataset, admission, clock, inspectors, strict_time=True)
 
     def load(self, path: str, chunks: Iterator[Chunk], as_new: bool = False) -> Outcome:
@@ -94,7 +98,8 @@ class Backfill:
         if self._store.memory().nearly_full:
             raise Refused("the store is nearly full: give it more memory, then run this again")
         try:
-            self._checkpoints.commit(self._progress.generation, moves, profiles)
+            blobs = sample_blobs(self._sampler)
+            self._checkpoints.commit(self._progress.generation, moves, profiles, blobs=blobs)
         except Fenced as refusal:
             raise Refused(
                 f"{refusal}. Is {outcome.file} being loaded elsewhere? It is safe to run this again"

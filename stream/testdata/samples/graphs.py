@@ -127,8 +127,8 @@ def _scan(table: Table) -> _Scan:
         if sampling.truth:
             marked = rows.is_among(sampling.truth, TRUE_SPELLINGS)
         numbers = first + np.arange(len(batch))
-        columns = (numbers, keys, found.all(axis=0), marked, rows.random)
-        parts.append(_Scan(*(column[..., batch.is_record()] for column in columns)))
+        scan = _Scan(numbers, keys, np.logical_and.reduce(found), marked, rows.random)
+        parts.append(_Scan._make(np.compress(batch.is_record(), each, axis=-1) for each in scan))
         first += len(batch)
     return _Scan(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))
 

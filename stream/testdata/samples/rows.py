@@ -95,11 +95,11 @@ def _read_whole_numbers(cells: Cells, floats: Floats, text: Bytes, keys: Ints) -
 
 def _mix(numbers: Ints, salt: _Words) -> _Words:
     """SplitMix64: the outputs at these steps of the generator that `salt` starts."""
-    words = numbers.astype(np.uint64) * _STEP + salt
+    words: _Words = numbers.astype(np.uint64) * _STEP + salt
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return words ^ (words >> np.uint64(31))
 
 
 def _to_unit(words: _Words) -> Floats:
-    return (words >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return (words >> np.uint64(11)).astype(np.float64) * 2.0**-53

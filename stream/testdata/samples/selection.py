@@ -58,12 +58,13 @@ def _stratify(
     entries: list[Entry], sample: Sample, sampling: Sampling, notes: list[str]
 ) -> Selection:
     size = min(_room(sample, sampling), round(sample.total * (sampling.fraction or 1)))
+    seen = sample.seen
     if not sample.max_classes:
+        seen = {None: sample.total}
         notes.append(
             f"{sampling.label} has over {sampling.max_classes} classes, so this is uniform"
         )
         entries = [Entry(e.place, e.position, None, e.size, e.text) for e in entries]
-    seen = sample.seen if sample.max_classes else {None: sample.total}
     chosen = _apportion(entries, seen, sampling.floor)[:size]
     counts = Counter(entry.label for entry in chosen)
     if short := sum(counts[label] < min(sampling.floor, count) for label, count in seen.items()):

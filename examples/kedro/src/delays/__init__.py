@@ -1,0 +1,1 @@
+"""Departure delays by the maker of the plane."""

@@ -1,0 +1,1 @@
+"""What the `sample` command does with stored datasets and with files."""
