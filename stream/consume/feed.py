@@ -23,6 +23,9 @@ from stream.store.admission import StoreAdmission
 from stream.store.checkpoints import Checkpoints, Fenced, Gap, Move
 from stream.store.connection import Store
 from stream.store.keys import DatasetKeys
+from stream.store.samples import sample_blobs
+from stream.testdata.samples.sampler import Sampler
+from stream.testdata.samples.strategies import strategy_for
 
 _RETRY_SECONDS = 1.0
 
@@ -52,6 +55,7 @@ class _Held:
     next: dict[Partition, int]
     gaps: list[Gap]
     profiler: Profiler
+    sampler: Sampler | None
 
 
 class Feed:
@@ -71,6 +75,8 @@ class Feed:
         self._dataset = shared.config.datasets[name]
         self._inspectors = inspectors
         self._decoder = decoder_for(self._dataset)
+        if self._dataset.sample:
+            strategy_for(self._dataset.sample)  # refused now, not at every start
         self._checkpoints = Checkpoints(
             shared.store, name, list(shared.config.sinks), shared.clock, shared.reached
         )
@@ -103,13 +109,16 @@ class Feed:
         if not any(at.lag for at in found.standings):
             self.paused = None
         admission = StoreAdmission(self._shared.store, DatasetKeys(self.name))
+        sampler = Sampler(self._dataset, self._shared.clock) if self._dataset.sample else None
+        inspectors = [*self._inspectors, *filter(None, [sampler])]
         held = _Held(
             generation=found.generation,
             topic_ids={at.topic: at.topic_id for at in found.standings},
             stored={at.key: at.stored for at in found.standings},
             next={at.key: at.start for at in found.standings},
             gaps=_gaps(found.standings, self._shared.clock()),
-            profiler=Profiler(self._dataset, admission, self._shared.clock, self._inspectors),
+            profiler=Profiler(self._dataset, admission, self._shared.clock, inspectors),
+            sampler=sampler,
         )
         self._shared.reader.start(held.next)
         self._held = held
@@ -141,8 +150,8 @@ class Feed:
             return
         # 2. Publish the counts and move the offsets, in one step that a stale consumer fails.
         try:
-            profiles = held.profiler.drain()
-            self._checkpoints.commit(held.generation, _moves(held), profiles, held.gaps)
+            profiles, blobs = held.profiler.drain(), sample_blobs(held.sampler)
+            self._checkpoints.commit(held.generation, _moves(held), profiles, held.gaps, blobs)
         except Fenced as refusal:
             log.info("reading again from the stored offsets", reason=str(refusal))
             self.outcomes["refused"] += 1
