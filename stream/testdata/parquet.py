@@ -14,6 +14,8 @@ from stream.errors import Refused
 
 MAX_FIELDS = 10_000
 """An object with more keys than this is a map by id, and each key would be a column."""
+MAX_DEPTH = 24
+"""Parquet's readers refuse schemas that are much deeper."""
 _GROUP_BYTES = 8 * 2**20
 _SCALARS = {
     frozenset(): pa.null(),
@@ -52,23 +54,26 @@ class _Shape:
         self.fields: defaultdict[str, _Shape] = defaultdict(_Shape)
         self.element: _Shape | None = None
 
-    def add(self, values: list[Any]) -> None:
+    def add(self, values: list[Any], depth: int = 0) -> None:
         types = set(map(type, values))
         self.kinds |= {kind.__name__ for kind in types - {type(None)}}
         if int in types:
             integers = [value for value in values if type(value) is int]
             width = max(max(integers), ~min(integers)).bit_length()
             self.kinds.add("int" if width <= 53 else "long" if width <= 63 else "huge")
+        if depth == MAX_DEPTH:
+            return
         if list in types:
             self.element = self.element or _Shape()
-            self.element.add([item for value in values if type(value) is list for item in value])
+            items = [item for value in values if type(value) is list for item in value]
+            self.element.add(items, depth + 1)
         if dict in types and len(self.fields) <= MAX_FIELDS:
             members = defaultdict(list)
             for value in values:
                 for key, member in value.items() if type(value) is dict else ():
                     members[key].append(member)
             for key, column in members.items():
-                self.fields[key].add(column)
+                self.fields[key].add(column, depth + 1)
 
     def to_array(self, values: list[Any]) -> pa.Array:
         if self.kinds == {"dict"} and 0 < len(self.fields) <= MAX_FIELDS:

@@ -36,7 +36,7 @@ def test_records_go_to_standard_output_redacted_and_the_report_to_standard_error
     assert records == [{**ORDERS[record["n"]], "phone": "[redacted]"} for record in records]
     assert "300 of 2,000 records (15%)" in result.stderr
     assert "Redacted: phone" in result.stderr
-    assert "than chance explains: 0" in result.stderr
+    assert "0 of 4 columns differ by more than chance explains" in result.stderr
 
 
 def test_the_seed_decides_and_the_format_or_split_of_the_files_does_not(invoke, orders, tmp_path):
@@ -144,6 +144,11 @@ def test_parquet_keeps_nesting_and_fields_that_appear_late(tmp_path):
 def test_values_that_share_no_parquet_type_become_json_text_and_lose_nothing(tmp_path, values):
     rows = as_parquet(tmp_path / "out.parquet", *([{"v": value}] for value in [*values, None]))
     assert [row["v"] for row in rows] == [*map(json.dumps, values), None]
+
+
+def test_what_is_too_deep_for_parquet_becomes_json_text(tmp_path):
+    (row,) = as_parquet(tmp_path / "out.parquet", [{"v": json.loads("[" * 60 + "]" * 60)}])
+    assert json.dumps(row["v"]) == "[" * 23 + '"' + "[" * 37 + "]" * 37 + '"' + "]" * 23
 
 
 def test_half_of_a_surrogate_pair_does_not_stop_parquet(tmp_path):

@@ -16,7 +16,7 @@ from stream.testdata.samples.batches import batches_of, total_profile
 from stream.testdata.samples.graphs import GraphSample
 from stream.testdata.samples.selection import Selection
 
-_CHANGES_SHOWN = 8
+_CHANGES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,17 @@ class Result:
         yield from self.selection.notes
         if self.redacted:
             yield f"Redacted: {', '.join(self.redacted)}"
-        if not self.changes:
-            return
-        drifted = len({change.column for change in self.changes if change.drifted})
-        yield f"Columns further from the whole than chance explains: {drifted}"
-        for change in self.changes[:_CHANGES_SHOWN]:
+        if self.selection.records:
+            yield from self._distances()
+
+    def _distances(self) -> Iterator[str]:
+        drifted = {change.column for change in self.changes if change.drifted}
+        columns = len(self.whole.columns)
+        yield f"{len(drifted):,} of {columns:,} columns differ by more than chance explains"
+        if absent := sum(change.kind == "vanished_field" for change in self.changes):
+            yield f"{absent:,} columns are in no sampled record"
+        if shown := [change for change in self.changes if change.score][:_CHANGES_SHOWN]:
+            yield 'Furthest from the whole (its figures follow "was"):'
+        for change in shown:
             mark = "!" if change.drifted else " "
             yield f"{mark} {change.measure:<9} {change.score:.3f}  {change.summary}"
