@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr
 
+from stream.config.privacy import Patterns
 from stream.config.section import Seconds, Section
 
 _Share = Annotated[float, Field(ge=0, lt=1)]
@@ -25,8 +26,8 @@ class Monitors(Section):
 
     disabled: tuple[Monitor, ...] = ()
     """Monitors to switch off, such as `[drift, volume]`."""
-    ignore: tuple[str, ...] = ()
-    """Fields that raise no alert, along with everything nested in them."""
+    ignore: Patterns = ()
+    """Fields that raise no alert, nor does anything nested in them. `*` stands for any text."""
     max_null_rate: dict[str, _Share] = Field(default_factory=dict)
     """By field, the greatest share of an hour that may be null or missing."""
     max_incorrect_share: _Share | None = None

@@ -18,6 +18,11 @@ NOTABLE_DISTANCE = 0.1
 Category = str | bool
 
 
+def count_numbers(column: Column) -> int:
+    """How many numbers its quantile sketch stands for."""
+    return int(column.distribution[1].max(initial=0))
+
+
 def ks(first: Column, second: Column) -> float:
     """The Kolmogorov-Smirnov distance: the widest gap between two cumulative distributions."""
     points = np.concatenate([first.distribution[0], second.distribution[0]])
@@ -63,4 +68,5 @@ def category_counts(column: Column) -> dict[Category, int]:
 def shares_of(counts: Mapping[Category, int], total: int, values: Sequence[Category]) -> Floats:
     """The share of each value, and last the share of all others."""
     named = [counts.get(value, 0) for value in values]
-    return np.array([*named, max(0, total - sum(named))]) / total
+    shares: Floats = np.array([*named, max(0, total - sum(named))]) / total
+    return shares

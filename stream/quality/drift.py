@@ -98,12 +98,13 @@ def _type(path: str, before: Column, after: Column) -> Change | None:
 
 
 def _numbers(path: str, before: Column, after: Column) -> Change | None:
-    if not (len(before.runs.numbers) and len(after.runs.numbers)):
+    old_size, new_size = map(distances.count_numbers, (before, after))
+    if not (old_size and new_size):
         return None
     distance = distances.ks(before, after)
     if _moves_on(path, before, after) or counts_on(before, after):
         return Change(path, "numbers", "ks", distance, False, f"{path} is an id, counter or time")
-    noise = float(distances.ks_noise(before.moments.n, after.moments.n, _EVIDENCE))
+    noise = float(distances.ks_noise(old_size, new_size, _EVIDENCE))
     summary = f"{path}: {numbers_moved(before.quantiles(RANKS), after.quantiles(RANKS))}"
     return Change(path, "numbers", "ks", distance, distance > max(noise, NOTABLE_DISTANCE), summary)
 

@@ -9,6 +9,7 @@ _LAST_WORDS = frozenset({"id", "ids", "uuid", "guid", "offset", "seq", "ts", "ti
 _CALENDAR = frozenset({"year", "quarter", "month", "week", "weekday", "day", "hour", "minute"})
 _DATE = re.compile(r"\d{4}[-/](0\d|1[0-2])\b")
 _EPOCH_SCALES = (1, 1e3, 1e6, 1e9)
+_PACE_FACTOR = 4
 _YEAR_2001, _YEAR_2100 = 1e9, 4.1e9
 
 
@@ -18,11 +19,16 @@ def is_identifier(path: str, column: Column) -> bool:
 
 
 def counts_on(earlier: Column, later: Column) -> bool:
-    """Whether integers that hardly repeat take up about where the earlier ones left off."""
+    """Whether integers that hardly repeat have moved past the earlier ones, at much their pace."""
     if not (_hardly_repeats(earlier) and _hardly_repeats(later)):
         return False
-    low, nearly_high, high = earlier.quantiles([0, 0.9, 1])
-    return bool(nearly_high <= later.quantiles([0.01])[0] <= high + (high - low))
+    has_passed = earlier.quantiles([0.95])[0] <= later.quantiles([0.05])[0]
+    return bool(has_passed) and _step(later) <= _PACE_FACTOR * _step(earlier)
+
+
+def _step(column: Column) -> float:
+    low, high = column.quantiles([0.05, 0.95]).tolist()
+    return float(high - low) / column.distinct
 
 
 def _named_like_one(path: str) -> bool:

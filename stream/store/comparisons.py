@@ -15,6 +15,8 @@ from stream.store.keys import WINDOWS, DatasetKeys
 from stream.store.queries import Query, read_profiles
 from stream.store.references import Reference, References
 
+_LONGEST_ALIAS = 200
+
 
 class Span(NamedTuple):
     start: int
@@ -101,6 +103,8 @@ def save_reference(
     store: Store, keys: DatasetKeys, query: DriftQuery, alias: str, now: float
 ) -> tuple[Span, int]:
     """Saves the query's span with its segments. Returns the span and its number of records."""
+    if not 0 < len(alias) <= _LONGEST_ALIAS:
+        raise Refused(f"expected a reference's name to have 1 to {_LONGEST_ALIAS} characters")
     span = _span(store, keys, query, now)
     profiles, notes = _read(store, keys, span, DriftQuery(by_segment=True))
     if notes:  # segments have folded away, and the total may still be whole

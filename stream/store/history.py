@@ -1,4 +1,4 @@
-"""A dataset's last eight days as the monitors see them. An hour is read again only if it changed."""
+"""A dataset's last eight days as monitors see them. An hour is read again only if it changed."""
 
 from collections.abc import Collection, Iterator
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from stream.clock import DAY, HOUR
 from stream.config.monitors import Monitor, Monitors
+from stream.config.privacy import covers
 from stream.profile.keys import UNSEGMENTED, Segment, segment_to_text
 from stream.quality.alerts import Alert, Subject, Watch
 from stream.quality.monitors import volume
@@ -94,8 +95,8 @@ class Hearing:
             yield from (Subject(monitor, path, segment) for monitor in _OF_FIELDS)
 
     def _is_switched_off(self, subject: Subject) -> bool:
-        ignored = (_is_within(subject.column or "", parent) for parent in self.settings.ignore)
-        return subject.monitor in self.settings.disabled or any(ignored)
+        ignored = subject.column is not None and covers(self.settings.ignore, subject.column)
+        return ignored or subject.monitor in self.settings.disabled
 
     def _baseline(self, subject: Subject, end: int) -> Baseline[Reading]:
         return Baseline(self.readings.get(subject.segment, {}), self.hour, end)
@@ -128,7 +129,9 @@ class Hearing:
         monitor, path, segment = subject
         for told in (alert.subject for alert in self.watch.firing):
             absent = {told.monitor, monitor} <= {Monitor.SCHEMA, Monitor.NULL_RATE}
-            nested = path and told.column and path != told.column and _is_within(path, told.column)
+            nested = (
+                told.column and path and path.startswith((f"{told.column}.", f"{told.column}[]"))
+            )
             if absent and nested and told.segment in (segment, UNSEGMENTED):
                 return True
         total = self.watch.find(Subject(monitor, path)) if segment else None
@@ -138,7 +141,3 @@ class Hearing:
         parts = [total.subject._replace(segment=segment) for segment in self.readings if segment]
         found = [self._find(part, self._baseline(part, total.since), True) for part in parts]
         return 2 * sum(map(bool, found)) > len(parts)
-
-
-def _is_within(path: str, parent: str) -> bool:
-    return path == parent or path.startswith((f"{parent}.", f"{parent}[]"))

@@ -13,7 +13,7 @@ from stream.profile.column import Column
 from stream.profile.keys import OVERFLOW
 from stream.profile.profile import Profile
 from stream.profile.verdicts import Verdict, verdict_of
-from stream.quality.distances import Category, category_counts
+from stream.quality.distances import Category, category_counts, count_numbers
 from stream.quality.identifiers import is_identifier
 
 MAX_COLUMNS = 500
@@ -51,7 +51,8 @@ class Field(NamedTuple):
     types: Mapping[str, Rate]
     """Only those that occur, as shares of the values that are not null."""
     values: Values | None
-    """None where they are redacted, or meant to move on."""
+    """None where they are redacted."""
+    is_identifier: bool
 
 
 @dataclass(frozen=True)
@@ -104,14 +105,15 @@ def _field(path: str, column: Column, records: int) -> Field:
         Rate(column.present / chances, min(records, chances)),
         Rate(column.null_rate, min(records, chances)),
         {name: Rate(count / typed, min(records, typed)) for name, count in types.items()},
-        None if column.redacted or is_identifier(path, column) else _values(column, records),
+        None if column.redacted else _values(column, records),
+        is_identifier(path, column),
     )
 
 
 def _values(column: Column, records: int) -> Values | None:
-    numbers = column.moments.n
+    numbers = count_numbers(column)
     categories = column.counts.string + column.counts.true + column.counts.false
-    if numbers > categories and len(column.runs.numbers):
+    if numbers > categories:
         return Numbers(min(records, numbers), column.quantiles(_RANKS))
     if not categories:
         return None

@@ -89,6 +89,8 @@ def shift(trial: Trial, path: str, fixed: float | None) -> str | None:
     current = trial.reading.values(path)
     if current is None or current.size < _FEWEST_VALUES:
         return None
+    if fixed is None and trial.reading.fields[path].is_identifier:
+        return None
     usual = _alike(current, path, trial.baseline.same_hour)
     if len(usual) < _FEWEST_DAYS:
         return None

@@ -10,8 +10,8 @@ from stream.quality.words import duration
 SILENCE = Subject(Monitor.SILENCE)
 _SHORTEST = 600
 _LONGEST_ALLOWANCE = 6 * HOUR
-_FIRST_GUESS = 1000
-"""The usual pause until an hour has been watched. It allows 50 minutes."""
+_FIRST_GUESS = 1300
+"""The usual pause until an hour has been watched. It lets an hourly batch through."""
 
 
 def listen(watch: Watch, settings: Monitors, end_offsets: int, now: float) -> None:

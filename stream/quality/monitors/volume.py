@@ -53,8 +53,10 @@ def _usual_range(volumes: Mapping[int, int], hour: int) -> tuple[float, float] |
 
 def _natural_ratio(volumes: Mapping[int, int], end: int) -> float:
     """How far outside its range an unusual but ordinary hour of a week was."""
-    ranges = {at: _usual_range(volumes, at) for at in range(end - WEEK, end, HOUR)}
-    ratios = [_log_ratio(volumes[at], its) for at, its in ranges.items() if its and at in volumes]
+    hours = [at for at in range(end - WEEK, end, HOUR) if at in volumes]
+    # A first weekend was a surprise only for want of an earlier one.
+    hours = [at for at in hours if at - WEEK in volumes] or hours
+    ratios = [_log_ratio(volumes[at], its) for at in hours if (its := _usual_range(volumes, at))]
     return float(np.quantile(ratios, _HIGH_RANK)) if ratios else 0.0
 
 

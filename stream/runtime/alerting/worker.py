@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import inf
 
 from stream.clock import Clock
@@ -31,7 +32,7 @@ class _Duty:
         self.due = -inf
         self._store = store
         self._clock = clock
-        self._new_rounds = lambda: Rounds(store, dataset, settings, clock)
+        self._new_rounds = partial(Rounds, store, dataset, settings, clock)
         self._rounds = self._new_rounds()
         self._round: Iterator[None] | None = None
         self._spent = 0.0
