@@ -1,5 +1,7 @@
 """A column's distribution beside a baseline's: bins for numbers, shares for frequent values."""
 
+import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +12,8 @@ from stream.web.api.model import Model
 
 Value = bool | int | str
 
-_BINS = 30
+_BINS = 50
+"""At most, besides the two open ends."""
 _BODY = (0.01, 0.99)
 """Bins cover these ranks, so that an outlier does not squeeze all else into one."""
 _CATEGORIES = 10
@@ -86,12 +89,16 @@ def _frequent(column: Column) -> list[Value]:
 
 
 def _edges(columns: Sequence[Column]) -> Floats:
+    """Round numbers, evenly spaced."""
     body = np.concatenate([column.quantiles(_BODY) for column in columns])
     low, high = float(body.min()), float(body.max())
-    if any(column.counts.float for column in columns) or max(-low, high) > 2**53:
-        # Not high - low, which may be past the largest float.
-        steps = np.linspace(0, 1, _BINS + 1)
-        return np.unique(low * (1 - steps) + high * steps if low < high else [low])
-    # Bins of uneven numbers of integers would draw a comb.
-    width = np.ceil((high - low + 1) / _BINS)
-    return np.arange(low - 1, high + width, width, dtype=np.float64)
+    # Divided first, since high - low may be past the largest float.
+    least = max(high / _BINS - low / _BINS, math.ulp(max(-low, high)), sys.float_info.min)
+    if not any(column.counts.float for column in columns):
+        low, least = low - 1, max(least, 1)
+    elif low == high:
+        return np.array([low])
+    power = 10.0 ** math.floor(math.log10(least))
+    width = next(size * power for size in (1, 2, 5, 10) if size * power >= least)
+    edges = (step * width for step in range(math.floor(low / width), math.ceil(high / width) + 1))
+    return np.unique([edge for edge in edges if math.isfinite(edge)])

@@ -103,9 +103,11 @@ def profile_page(scope: Scope, paths: Collection[str], limit: int) -> dict[str, 
 
 def _next_page(scope: Scope, limit: int) -> int | None:
     """A page is whole windows: as many as fit the limit, and at least one."""
-    per_window = Counter(key.start for key in list_keys(scope.store, scope.keys, scope.query))
+    found = list_keys(scope.store, scope.keys, scope.query)
+    apart = Counter(key.start for key in found if key.segment and scope.query.segment is None)
     taken = 0
-    for start, profiles in sorted(per_window.items()):
+    for start in sorted({key.start for key in found}):
+        profiles = max(1, apart[start])
         if taken and taken + profiles > limit:
             return start
         taken += profiles

@@ -49,7 +49,7 @@ def _scope(
     request: Request,
     dataset: Annotated[str, Path(description="The dataset's name.")],
     source: Annotated[
-        Namespace | None, Parameter(description="Left out: consumed if it exists, else uploaded.")
+        Namespace | None, Parameter(description="Left out: consumed if it has data, else uploaded.")
     ] = None,
     start: Annotated[
         datetime | None, Parameter(alias="from", description=f"{_TIME} Widened to a whole hour.")

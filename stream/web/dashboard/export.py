@@ -22,7 +22,7 @@ from stream.web.api.columns import column_list
 from stream.web.api.quality import quality
 from stream.web.api.scope import merged
 from stream.web.api.series import breakdown, without_columns
-from stream.web.dashboard.page import CHART_LIBRARY, STATIC, STYLES, page, policy
+from stream.web.dashboard.page import CHART_LIBRARY, FILES, STYLES, page, policy
 
 _SEGMENT_BUDGET = 50_000
 """Segments get pages, largest first, until those hold this many (column, window) pairs."""
@@ -105,15 +105,16 @@ def _quality_rows(title: str, segment: Segment, report: Report) -> Iterator[Row]
 def _self_contained(recorded: dict[str, Any]) -> str:
     # A module at a data: URL has no neighbours, so its imports go by name through a map.
     modules = {
-        path.name: _data_url(path.read_bytes().replace(b'from "./', b'from "'), "text/javascript")
-        for path in sorted(STATIC.glob("*.js"))
+        name: _data_url(path.read_bytes().replace(b'from "./', b'from "'), "text/javascript")
+        for name, path in FILES.items()
+        if path.suffix == ".js"
     }
     library = modules.pop(CHART_LIBRARY)
     import_map = _inert_json({"imports": modules})
     digest = base64.b64encode(hashlib.sha256(import_map.encode()).digest()).decode()
     allowed = policy(f"script-src data: 'sha256-{digest}'", "style-src data:", "img-src data:")
-    icon = _data_url((STATIC / "icon.svg").read_bytes(), "image/svg+xml")
-    styles = [_data_url((STATIC / name).read_bytes(), "text/css") for name in STYLES]
+    icon = _data_url(FILES["icon.svg"].read_bytes(), "image/svg+xml")
+    styles = [_data_url(FILES[name].read_bytes(), "text/css") for name in STYLES]
     return page(
         [
             f'<meta http-equiv="Content-Security-Policy" content="{allowed}">',

@@ -3,8 +3,12 @@
 from pathlib import Path
 from string import Template
 
-STATIC = Path(__file__).with_name("static")
-STYLES = ("uPlot.min.css", "style.css")
+FILES = {
+    path.name: path
+    for folder in ("static", "vendor")
+    for path in sorted(Path(__file__).with_name(folder).iterdir())
+}
+STYLES = ("uPlot.min.css", "frame.css", "parts.css")
 CHART_LIBRARY = "uPlot.iife.min.js"
 
 _LOCKED_DOWN = (

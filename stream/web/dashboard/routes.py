@@ -6,9 +6,8 @@ from fastapi import APIRouter, Depends, HTTPException
 from fastapi.responses import FileResponse, HTMLResponse
 
 from stream.web.api.session import may_read
-from stream.web.dashboard.page import CHART_LIBRARY, STATIC, STYLES, page, policy
+from stream.web.dashboard.page import CHART_LIBRARY, FILES, STYLES, page, policy
 
-_FILES = {path.name: path for path in STATIC.iterdir()}
 _OWN_ORIGIN = [f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")]
 _HEADERS = {
     "Content-Security-Policy": policy(*_OWN_ORIGIN, "frame-ancestors 'none'"),
@@ -34,6 +33,6 @@ def dashboard(allowed: Annotated[bool, Depends(may_read)]) -> HTMLResponse:
 
 @router.get("/static/{name}")
 async def static_file(name: str) -> FileResponse:
-    if name not in _FILES:
+    if name not in FILES:
         raise HTTPException(404, "Not Found")
-    return FileResponse(_FILES[name], headers=_HEADERS)
+    return FileResponse(FILES[name], headers=_HEADERS)

@@ -9,12 +9,7 @@ import { DAY } from "./span.js";
 
 const RESOLVED_SHOWN = 10;
 
-export function firing(alerts, dataset) {
-  const isAbout = (alert) => dataset.source === "consumed" && alert.dataset === dataset.name;
-  return dataset ? alerts.firing.filter(isAbout) : alerts.firing;
-}
-
-export function alertsCard(alerts, now, { withDataset } = { withDataset: true }) {
+export function alertsCard(alerts, now, { withDataset = true } = {}) {
   const rows = [...alerts.firing, ...alerts.recent.slice(0, RESOLVED_SHOWN)];
   if (!rows.length) return card("Alerts", null, h("p.hint", "No monitor has found anything."));
   const state = ({ until, accepted }) =>
@@ -24,7 +19,8 @@ export function alertsCard(alerts, now, { withDataset } = { withDataset: true })
     " ",
     hint(format.segmentLabel(alert.segment)),
   ];
-  const length = ({ since, until }) => (until ? format.seconds(until) : now) - format.seconds(since);
+  const length = ({ since, until }) =>
+    (until ? format.seconds(until) : now) - format.seconds(since);
   const columns = [
     { title: "State", cell: state },
     withDataset && { title: "Dataset", cell: ({ dataset }) => h("span.name", dataset) },

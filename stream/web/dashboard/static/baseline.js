@@ -23,7 +23,11 @@ export function baseline({ params, span, dataset }) {
   return {
     label: options.get(chosen),
     params: request(chosen, span),
-    picker: picker("baseline", "Baseline", [...options].map(([value, text]) => [value, `against ${text}`])),
+    picker: picker(
+      "baseline",
+      "Baseline",
+      [...options].map(([value, text]) => [value, `against ${text}`]),
+    ),
   };
 }
 

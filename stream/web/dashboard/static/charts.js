@@ -4,13 +4,12 @@ import { go } from "./address.js";
 import { recorded } from "./api.js";
 import { svg } from "./dom.js";
 import * as format from "./format.js";
-import { BLUE, GREY, bars, line, plot } from "./plot.js";
+import { BLUE, GREY, PALETTE, bars, line, plot } from "./plot.js";
 import { DAY, ceiling, floor } from "./span.js";
 
-const fromZero = (least, most = Infinity) => (_, __, high) => [
-  0,
-  Math.min(Math.max((high ?? 0) * 1.08, least), most),
-];
+const fromZero =
+  (least, most = Infinity) =>
+  (_, __, high) => [0, Math.min(Math.max((high ?? 0) * 1.08, least), most)];
 const padded = (_, low, high) => (low == null ? [0, 1] : uPlot.rangeNum(low, high, 0.1, true));
 
 export const COUNTS = { format: format.short, exact: format.count, range: fromZero(4) };
@@ -24,6 +23,17 @@ export function lineChart(name, timeline, y, lines) {
   return timeChart({ name, timeline, y, series, shown: lines });
 }
 
+/** Gives each layer a colour. Those beyond the palette are added up into one. */
+export function inColors(layers) {
+  const kept = layers.length > PALETTE.length ? layers.slice(0, PALETTE.length - 1) : layers;
+  const rest = layers.slice(kept.length);
+  const added = (_, at) => rest.reduce((total, layer) => total + layer.values[at], 0);
+  const others = rest.length
+    ? [{ label: `${rest.length} others`, values: rest[0].values.map(added) }]
+    : [];
+  return [...kept, ...others].map((layer, at) => ({ ...layer, color: PALETTE[at] }));
+}
+
 export function stackedBars(name, timeline, y, layers) {
   let top = Array(timeline.length).fill(0);
   const series = layers.map(({ color, values }) => {
@@ -35,14 +45,20 @@ export function stackedBars(name, timeline, y, layers) {
 
 export function quantileBands(name, timeline, quantiles) {
   const values = (rank) => timeline.spread(quantiles[rank]);
-  const edges = [0.95, 0.05, 0.75, 0.25].map((rank) => ({ ...line("#0000"), values: values(rank) }));
+  const edges = [0.95, 0.05, 0.75, 0.25].map((rank) => ({
+    ...line("#0000"),
+    values: values(rank),
+  }));
   const [outer, inner] = [`${BLUE}26`, `${BLUE}47`];
   return timeChart({
     name,
     timeline,
     y: NUMBERS,
     series: [...edges, { ...line(BLUE, 2), values: values(0.5) }],
-    bands: [{ series: [1, 2], fill: outer }, { series: [3, 4], fill: inner }],
+    bands: [
+      { series: [1, 2], fill: outer },
+      { series: [3, 4], fill: inner },
+    ],
     shown: [0.99, 0.95, 0.75, 0.5, 0.25, 0.05, 0.01].map((rank) => ({
       label: rank === 0.5 ? "median" : format.percent(rank),
       values: values(rank),
@@ -74,8 +90,8 @@ function timeChart({ name, timeline, y, series, shown, bands, legend }) {
     legend: legend ?? (shown.length > 1 ? shown : []),
     x: {
       time: true,
-      range: [from, to],
-      values: Array.from({ length: timeline.length }, (_, at) => timeline.start(at) + step / 2),
+      range: [from - step / 2, to - step / 2],
+      values: Array.from({ length: timeline.length }, (_, at) => timeline.start(at)),
       axis: { values: (_, ticks) => ticks.map(tick) },
     },
     options: {
@@ -101,7 +117,9 @@ function windowLabel(timeline, at) {
 
 function zoom(chart, step) {
   const { left, width } = chart.select;
-  const [from, to] = [left, left + width].map((position) => chart.posToVal(position, "x"));
+  const [from, to] = [left, left + width].map(
+    (position) => chart.posToVal(position, "x") + step / 2,
+  );
   const span = { from: format.iso(floor(from, step)), to: format.iso(ceiling(to, step)) };
   if (width > 0) go({ ...span, span: null, by: null });
 }
@@ -118,7 +136,8 @@ function shadePartial(chart, timeline) {
 }
 
 export function histogram(name, allBins, baselineLabel) {
-  const isUsed = (bin) => (bin.above != null && bin.up_to != null) || bin.share || bin.baseline_share;
+  const isUsed = (bin) =>
+    (bin.above != null && bin.up_to != null) || bin.share || bin.baseline_share;
   const bins = allBins.filter(isUsed);
   const shown = [{ label: "shown here", color: BLUE, values: bins.map((bin) => bin.share) }];
   const series = [{ ...bars(`${BLUE}b3`), values: shown[0].values }];
@@ -127,16 +146,19 @@ export function histogram(name, allBins, baselineLabel) {
     shown.push({ label: baselineLabel, color: GREY, values });
     series.push({ ...line(GREY, 2), paths: outlineOfBins, values });
   }
-  const tick = (at) => (bins[at]?.up_to == null ? "" : format.short(bins[at].up_to));
+  const tick = (at) => {
+    const edge = bins[at]?.above ?? bins[at - 1]?.up_to;
+    return edge == null ? "" : format.short(edge);
+  };
   return plot({
     name,
     series,
     y: SHARES,
     legend: shown,
     x: {
-      values: [...bins.keys()],
-      range: [-0.5, bins.length - 0.5],
-      axis: { incrs: [1, 2, 3, 5, 10, 20], values: (_, ticks) => ticks.map(tick) },
+      values: bins.map((_, at) => at + 0.5),
+      range: [0, bins.length],
+      axis: { incrs: [1, 2, 5, 10, 20], values: (_, ticks) => ticks.map(tick) },
     },
     explain: (at) => ({
       title: binLabel(bins[at]),
@@ -149,7 +171,7 @@ function outlineOfBins(chart, series) {
   const stroke = new Path2D();
   chart.data[series].forEach((share, at) => {
     const y = chart.valToPos(share, "y", true);
-    for (const edge of [at - 0.5, at + 0.5]) stroke.lineTo(chart.valToPos(edge, "x", true), y);
+    for (const edge of [at, at + 1]) stroke.lineTo(chart.valToPos(edge, "x", true), y);
   });
   return { stroke };
 }
@@ -174,6 +196,9 @@ export function sparkline(values, { color = BLUE, least = 0 } = {}) {
     return values[at - 1] == null ? `M${at} ${y(value)}h0` : `L${at} ${y(value)}`;
   });
   const box = { viewBox: `0 0 ${values.length - 1} 24`, preserveAspectRatio: "none" };
-  const path = svg("path", { d: steps.join(""), stroke: color });
+  const path = svg("path", {
+    d: steps.join(""),
+    stroke: known.some(Boolean) ? color : `${GREY}66`,
+  });
   return svg("svg.sparkline", { ...box, "aria-hidden": true }, path);
 }

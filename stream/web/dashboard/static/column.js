@@ -5,7 +5,18 @@ import { baseline } from "./baseline.js";
 import { COUNTS, SHARES, histogram, lineChart, quantileBands } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { card, estimate, gauge, grid, hint, mark, notices, numeric, table, tiles } from "./parts.js";
+import {
+  card,
+  estimate,
+  gauge,
+  grid,
+  hint,
+  mark,
+  notices,
+  numeric,
+  table,
+  tiles,
+} from "./parts.js";
 import { BLUE, PALETTE, RED } from "./plot.js";
 import { nothingInSpan, segmentsCard } from "./shared.js";
 import { Timeline } from "./span.js";
@@ -21,7 +32,8 @@ export async function columnPage(view) {
     return [notices("warn", detail?.notes ?? []), nothing];
   }
   const timeline = Timeline.of(view.span, detail.windows);
-  const approximate = (figure) => detail.summary.approximate.includes(figure) && mark("approximate");
+  const approximate = (figure) =>
+    detail.summary.approximate.includes(figure) && mark("approximate");
   return [
     notices("warn", [...detail.notes, ...(detail.summary.redacted ? [REDACTED] : [])]),
     figures(detail),
@@ -36,28 +48,49 @@ export async function columnPage(view) {
 }
 
 function figures({ summary, profile, total, baseline: before }) {
-  const was = (figure, spell) => before && `baseline ${spell(before[figure])}`;
+  const was = (figure, spell, kind) =>
+    before && ["baseline ", estimate(spell(before[figure]), before.approximate.includes(kind))];
   const isEstimate = (figure) => summary.approximate.includes(figure);
   const marks = [total.partial && mark("partial"), summary.redacted && mark("redacted")];
   return tiles(
-    ["Values", [format.count(profile.present - profile.null), marks], Object.keys(summary.types).join(", ")],
+    [
+      "Values",
+      [format.count(profile.present - profile.null), marks],
+      Object.keys(summary.types).join(", "),
+    ],
     ["Null or missing", format.percent(summary.null_rate), was("null_rate", format.percent)],
-    ["Distinct", estimate(format.count(summary.distinct), isEstimate("distinct")), was("distinct", format.count)],
-    summary.median != null &&
-      ["Median", estimate(format.number(summary.median), isEstimate("quantiles")), was("median", format.number)],
-    summary.median != null &&
-      ["Range", `${format.short(summary.min)} to ${format.short(summary.max)}`, `mean ${format.number(profile.mean)}`],
+    [
+      "Distinct",
+      estimate(format.count(summary.distinct), isEstimate("distinct")),
+      was("distinct", format.count, "distinct"),
+    ],
+    summary.median != null && [
+      "Median",
+      estimate(format.number(summary.median), isEstimate("quantiles")),
+      was("median", format.number, "quantiles"),
+    ],
+    summary.median != null && [
+      "Range",
+      `${format.short(summary.min)} to ${format.short(summary.max)}`,
+      `mean ${format.number(profile.mean)}`,
+    ],
   );
 }
 
 function overTime(timeline, history, approximate) {
   const one = (label, color, values) => ({ label, color, values: timeline.spread(values) });
-  const top = history.top.map(({ value, shares }, at) => one(format.valueLabel(value), PALETTE[at], shares));
+  const top = history.top.map(({ value, shares }, at) =>
+    one(format.valueLabel(value), PALETTE[at], shares),
+  );
   const chart = (title, figure, y, lines) =>
     card(title, approximate(figure), lineChart(title, timeline, y, lines));
   return [
     "0.5" in history.quantiles &&
-      card("Quantiles", approximate("quantiles"), quantileBands("Quantiles", timeline, history.quantiles)),
+      card(
+        "Quantiles",
+        approximate("quantiles"),
+        quantileBands("Quantiles", timeline, history.quantiles),
+      ),
     top.length > 0 && chart("Top values", "top", SHARES, top),
     chart("Null or missing", null, SHARES, [one("null or missing", RED, history.null_rates)]),
     chart("Distinct values", "distinct", COUNTS, [one("distinct", BLUE, history.distinct)]),
@@ -65,18 +98,31 @@ function overTime(timeline, history, approximate) {
 }
 
 function distribution({ histogram: bins, categories, baseline: before }, against, approximate) {
-  const comparison = (isFirst) => isFirst && [!before && against.label && hint("no baseline data"), against.picker];
+  const comparison = (isFirst) =>
+    isFirst && [!before && against.label && hint("no baseline data"), against.picker];
   const share = (figure, tone) => (row) => gauge(row[figure], tone);
   const columns = [
-    { title: "Value", kind: "clipped", cell: ({ value }) => h("span.path", format.valueLabel(value)) },
+    {
+      title: "Value",
+      kind: "clipped",
+      cell: ({ value }) => h("span.path", format.valueLabel(value)),
+    },
     numeric("Share", share("share")),
     before && numeric(against.label, share("baseline_share", "quiet")),
   ];
   return [
     bins.length > 0 &&
-      card("Histogram", [approximate("quantiles"), comparison(true)], histogram("Histogram", bins, against.label)),
+      card(
+        "Histogram",
+        [approximate("quantiles"), comparison(true)],
+        histogram("Histogram", bins, against.label),
+      ),
     categories.length > 0 &&
-      card("Most frequent", [approximate("top"), comparison(!bins.length)], table(columns, categories)),
+      card(
+        "Most frequent",
+        [approximate("top"), comparison(!bins.length)],
+        table(columns, categories),
+      ),
   ];
 }
 
@@ -84,14 +130,16 @@ function bySegment(view, path, summary) {
   const figure = (text, kind) => estimate(text, summary.approximate.includes(kind));
   const columns = [
     numeric("Null or missing", (row) => gauge(row.null_rate, "bad")),
-    summary.median != null && numeric("Median", (row) => figure(format.number(row.median), "quantiles")),
+    summary.median != null &&
+      numeric("Median", (row) => figure(format.number(row.median), "quantiles")),
     numeric("Distinct", (row) => figure(format.count(row.distinct), "distinct")),
   ];
   return segmentsCard(view, { path, rankBy: "null_rate", columns });
 }
 
 function counts(profile) {
-  const lengths = (found) => found && `${found.min} to ${found.max}, mean ${format.number(found.mean)}`;
+  const lengths = (found) =>
+    found && `${found.min} to ${found.max}, mean ${format.number(found.mean)}`;
   const tallies = {
     ...profile.types,
     null: profile.null,

@@ -8,6 +8,8 @@ import { mark } from "./parts.js";
 import { PRESETS } from "./span.js";
 
 const THEME = "streamprofile-theme";
+// A report may be shown in a sandboxed frame, where touching the storage throws.
+const storage = recorded ? null : localStorage;
 
 const link = (href, text, isCurrent) => h("a", { href, "aria-current": isCurrent && "true" }, text);
 const choices = (name, links) => h("nav.choices", { "aria-label": name }, links);
@@ -16,9 +18,10 @@ export function masthead(pageName, { isSignedIn, redraw }) {
   const icon = h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" });
   const signOut = () => request("session", {}, { method: "DELETE" }).finally(redraw);
   const flipTheme = () => {
-    const isDark = getComputedStyle(document.body).getPropertyValue("color-scheme") === "dark";
-    localStorage.setItem(THEME, isDark ? "light" : "dark");
-    applyTheme();
+    const chosen = document.documentElement.style.colorScheme;
+    const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    applyTheme(isDark ? "light" : "dark");
+    storage?.setItem(THEME, isDark ? "light" : "dark");
     redraw();
   };
   return [
@@ -34,9 +37,9 @@ export function masthead(pageName, { isSignedIn, redraw }) {
   ];
 }
 
-export function applyTheme() {
-  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  document.documentElement.style.colorScheme = localStorage.getItem(THEME) ?? preferred;
+/** With none chosen, the system's applies. */
+export function applyTheme(theme = storage?.getItem(THEME)) {
+  document.documentElement.style.colorScheme = theme ?? "";
 }
 
 export function heading(view, segments) {
@@ -66,7 +69,10 @@ export function picker(param, label, options) {
 }
 
 function segmentPicker(segments, chosen) {
-  const options = segments.map((segment) => [JSON.stringify(segment), format.segmentLabel(segment)]);
+  const options = segments.map((segment) => [
+    JSON.stringify(segment),
+    format.segmentLabel(segment),
+  ]);
   if (chosen && !new Map(options).has(chosen)) options.push([chosen, chosen]);
   return options.length > 0 && picker("segment", "Segment", [["", "All segments"], ...options]);
 }
@@ -80,7 +86,13 @@ function spanPicker(span) {
 function customSpan({ from, to, preset }) {
   const field = (name, time) => {
     const value = format.iso(time).slice(0, 16);
-    const attributes = { name, value, type: "datetime-local", min: "1970-01-01T00:00", required: "" };
+    const attributes = {
+      name,
+      value,
+      type: "datetime-local",
+      min: "1970-01-01T00:00",
+      required: "",
+    };
     return h("label", `${name} (UTC)`, h("input", attributes));
   };
   const onsubmit = (event) => {
@@ -90,9 +102,16 @@ function customSpan({ from, to, preset }) {
     go({ from, to, span: null });
   };
   const bound = (time) => `${format.day(time)} ${format.clock(time)}`.replace(" 00:00", "");
-  const label = preset ? "Custom" : `${bound(from)} – ${bound(to)}, ${format.iso(to - 1).slice(0, 4)}`;
+  const label = preset
+    ? "Custom"
+    : `${bound(from)} – ${bound(to)}, ${format.iso(to - 1).slice(0, 4)}`;
   const form = h("form", { onsubmit }, field("from", from), field("to", to), h("button", "Show"));
-  return h("details", { id: "custom-span" }, h("summary", { "aria-current": !preset && "true" }, label), form);
+  return h(
+    "details",
+    { id: "custom-span" },
+    h("summary", { "aria-current": !preset && "true" }, label),
+    form,
+  );
 }
 
 function granularityPicker(span) {
@@ -104,7 +123,12 @@ function granularityPicker(span) {
 }
 
 export function signInForm(onSignedIn) {
-  const key = h("input", { id: "key", type: "password", required: "", autocomplete: "current-password" });
+  const key = h("input", {
+    id: "key",
+    type: "password",
+    required: "",
+    autocomplete: "current-password",
+  });
   const failure = h("p.notice.bad", { role: "alert", hidden: "" });
   const onsubmit = async (event) => {
     event.preventDefault();

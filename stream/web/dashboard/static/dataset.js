@@ -6,8 +6,19 @@ import { COUNTS, sparkline, stackedBars } from "./charts.js";
 import { h, keepingFocus, setChildren } from "./dom.js";
 import { driftCard } from "./drift.js";
 import * as format from "./format.js";
-import { card, estimate, gauge, grid, hint, mark, notices, numeric, table, tiles } from "./parts.js";
-import { BLUE, RED } from "./plot.js";
+import {
+  card,
+  estimate,
+  gauge,
+  grid,
+  hint,
+  mark,
+  notices,
+  numeric,
+  table,
+  tiles,
+} from "./parts.js";
+import { BLUE, GREY, RED } from "./plot.js";
 import { nothingInSpan, segmentsCard } from "./shared.js";
 import { Timeline } from "./span.js";
 
@@ -28,12 +39,21 @@ export async function datasetPage(view) {
   return [
     notices("warn", notes),
     tiles(
-      ["Records", [format.count(total.records), total.partial && mark("partial")],
-        reasons.length ? `skipped: ${reasons.join(", ")}` : "no message skipped"],
-      ["Incorrect", format.percent(total.incorrect_share),
-        h("a", { href: nearby("quality") }, format.plural(total.incorrect, "record"))],
-      ["Columns", format.count(columns.length),
-        `${columns.filter((column) => column.redacted).length} redacted`],
+      [
+        "Records",
+        [format.count(total.records), total.partial && mark("partial")],
+        reasons.length ? `skipped: ${reasons.join(", ")}` : "no message skipped",
+      ],
+      [
+        "Incorrect",
+        format.percent(total.incorrect_share),
+        h("a", { href: nearby("quality") }, format.plural(total.incorrect, "record")),
+      ],
+      [
+        "Columns",
+        format.count(columns.length),
+        `${columns.filter((column) => column.redacted).length} redacted`,
+      ],
       lastWrite && ["Last data", format.ago(lastWrite, view.now), format.moment(lastWrite)],
     ),
     datasetAlerts(view),
@@ -47,7 +67,11 @@ export async function datasetPage(view) {
 }
 
 function volumeCard(timeline, windows) {
-  const layer = (label, color, figure) => ({ label, color, values: timeline.spread(windows.map(figure), 0) });
+  const layer = (label, color, figure) => ({
+    label,
+    color,
+    values: timeline.spread(windows.map(figure), 0),
+  });
   const layers = [
     layer("incorrect", RED, (window) => window.incorrect),
     layer("correct", BLUE, (window) => window.correct),
@@ -67,14 +91,22 @@ function columnsCard(view, timeline, columns) {
   const fill = () => {
     const { q = "", sort, all } = address().params;
     const words = q.toLowerCase().split(/\s+/);
-    const found = columns.filter(({ path }) => words.every((word) => path.toLowerCase().includes(word)));
+    const found = columns.filter(({ path }) =>
+      words.every((word) => path.toLowerCase().includes(word)),
+    );
     if (Object.hasOwn(ORDERS, sort)) found.sort(ORDERS[sort]);
     const rows = all ? found : found.slice(0, ROWS_AT_FIRST);
-    const showAll = h("button.more", { onclick: () => update({ all: 1 }) }, `Show all ${found.length}`);
+    const showAll = h(
+      "button.more",
+      { onclick: () => update({ all: 1 }) },
+      `Show all ${found.length}`,
+    );
     matches.textContent = q && `${format.count(found.length)} of ${format.count(columns.length)}`;
     setChildren(
       body,
-      rows.length ? table(headings(timeline, sort, update), rows) : h("p.hint", "No column matches."),
+      rows.length
+        ? table(headings(timeline, sort, update), rows)
+        : h("p.hint", "No column matches."),
       rows.length < found.length && showAll,
     );
   };
@@ -101,14 +133,24 @@ function headings(timeline, sort, update) {
     redacted && mark("redacted"),
   ];
   const distinct = (column) =>
-    estimate(format.count(column.distinct), column.approximate.includes("distinct"));
-  const nulls = (column) => sparkline(timeline.spread(column.null_rates), { color: RED, least: 0.1 });
-  const trend = (column) => [sparkline(timeline.spread(column.trend_values)), hint(TRENDS[column.trend])];
+    estimate(format.count(column.distinct || null), column.approximate.includes("distinct"));
+  const nulls = (column) =>
+    sparkline(timeline.spread(column.null_rates), { color: RED, least: 0.1 });
+  const trend = (column) => [
+    sparkline(timeline.spread(column.trend_values), {
+      color: column.trend === "values" ? GREY : BLUE,
+    }),
+    hint(TRENDS[column.trend]),
+  ];
   const overTime = timeline.length > 1;
   return [
     { ...sortable("Column", null, "ascending"), cell: name },
     { title: "Type", cell: (column) => hint(Object.keys(column.types).join(", ") || "null") },
-    { ...sortable("Null", "nulls", "descending"), kind: "number", cell: (column) => format.percent(column.null_rate) },
+    {
+      ...sortable("Null", "nulls", "descending"),
+      kind: "number",
+      cell: (column) => format.percent(column.null_rate),
+    },
     overTime && { title: "Null over time", kind: "spark", cell: nulls },
     { ...sortable("Distinct", "distinct", "descending"), kind: "number", cell: distinct },
     { title: "Typical", kind: "clipped", cell: typical },
@@ -118,7 +160,7 @@ function headings(timeline, sort, update) {
 
 function typical({ median, min, max, true_share, top, approximate }) {
   if (median != null) {
-    const range = `${format.short(min)} to ${format.short(max)}`;
+    const range = `(${format.short(min)} to ${format.short(max)})`;
     return [estimate(format.short(median), approximate.includes("quantiles")), " ", hint(range)];
   }
   if (true_share != null) return [format.percent(true_share), " ", hint("true")];

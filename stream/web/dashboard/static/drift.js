@@ -31,6 +31,6 @@ function changes(comparison) {
   const more = drifted.length - CHANGES_SHOWN;
   return [
     table(columns, drifted.slice(0, CHANGES_SHOWN)),
-    more > 0 && h("p.hint", `and ${format.count(more)} more, which \`streamprofile drift\` lists`),
+    more > 0 && h("p.hint", `and ${format.count(more)} more, which the drift command lists`),
   ];
 }

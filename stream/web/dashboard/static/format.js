@@ -45,7 +45,11 @@ export const fullDay = dates({ weekday: "short", month: "short", day: "numeric",
 export const moment = (time) => `${day(time)}, ${clock(time)} UTC`;
 
 export function duration(length) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, unit] = units.find(([size]) => length >= size) ?? [1, "s"];
   return `${Math.floor(Math.max(length, 0) / size)} ${unit}`;
 }

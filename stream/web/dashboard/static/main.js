@@ -13,7 +13,9 @@ import { empty } from "./parts.js";
 import { qualityPage } from "./quality.js";
 import { chooseSpan, spanParams } from "./span.js";
 
-const REFRESH_SECONDS = 15;
+const REFRESH_MS = 15_000;
+/** A slow page rests this many times as long as it took, so that an open tab is no burden. */
+const REST = 10;
 const DATASET_PAGES = {
   dataset: { draw: datasetPage },
   column: { draw: columnPage },
@@ -82,7 +84,9 @@ async function draw({ isRefresh = false } = {}) {
   const turn = ++shown.turn;
   clearTimeout(shown.timer);
   if (!isRefresh) byId("content").setAttribute("aria-busy", true);
+  const began = performance.now();
   const screen = await compose(isRefresh);
+  const pause = Math.max(REFRESH_MS, REST * (performance.now() - began));
   if (turn !== shown.turn) return;
   byId("content").removeAttribute("aria-busy");
 
@@ -93,7 +97,7 @@ async function draw({ isRefresh = false } = {}) {
     keepingFocus(() => show(screen, needsSignIn));
   }
   if (needsSignIn) byId("key")?.focus();
-  else if (!recorded) shown.timer = setTimeout(refresh, REFRESH_SECONDS * 1000);
+  else if (!recorded) shown.timer = setTimeout(refresh, pause);
 }
 
 function show({ view, segments, content, error }, needsSignIn) {

@@ -21,10 +21,16 @@ export async function operationsPage({ now }) {
     tiles(
       ["Consumers", format.count(consumers.length), `among ${instances.length} running`],
       ["Lag", format.count(lags.length ? total(lags) : null), "messages not yet read"],
-      ["Deliveries waiting", format.count(total(sinks.map((sink) => sink.waiting))),
-        `${format.count(total(sinks.map((sink) => sink.in_doubt)))} in doubt`],
-      ["Store", format.bytes(used),
-        `${limit ? `of ${format.bytes(limit)}` : "no limit"}; ${format.bytes(store.forecast_bytes)} in a year`],
+      [
+        "Deliveries waiting",
+        format.count(total(sinks.map((sink) => sink.waiting))),
+        `${format.count(total(sinks.map((sink) => sink.in_doubt)))} in doubt`,
+      ],
+      [
+        "Store",
+        format.bytes(used),
+        `${limit ? `of ${format.bytes(limit)}` : "no limit"}; ${format.bytes(store.forecast_bytes)} in a year`,
+      ],
     ),
     listing("Processes", instances, "No process has reported in.", processColumns(now)),
     listing("Datasets", datasets, "The store has no data yet.", datasetColumns(now)),
@@ -73,7 +79,8 @@ function datasetColumns(now) {
 }
 
 function deliveryColumns(now) {
-  const waited = ({ waiting_since }) => (waiting_since ? format.duration(now - waiting_since) : format.NONE);
+  const waited = ({ waiting_since }) =>
+    waiting_since ? format.duration(now - waiting_since) : format.NONE;
   return [
     { title: "Sink", cell: ({ sink }) => h("span.name", sink) },
     { title: "Dataset", cell: ({ dataset }) => dataset },
@@ -88,7 +95,9 @@ function deliveryColumns(now) {
 
 function partitionsCard(consumers) {
   const partitions = consumers
-    .flatMap((instance) => instance.consumer.partitions.map((it) => ({ ...it, reader: processName(instance) })))
+    .flatMap((instance) =>
+      instance.consumer.partitions.map((it) => ({ ...it, reader: processName(instance) })),
+    )
     .sort((a, b) => b.lag - a.lag || a.topic.localeCompare(b.topic) || a.partition - b.partition);
   const most = Math.max(partitions[0]?.lag ?? 0, 1000);
   const columns = [
@@ -99,6 +108,13 @@ function partitionsCard(consumers) {
     numeric("End", ({ end }) => format.count(end)),
     numeric("Lag", ({ lag }) => gauge(lag / most, "plain", format.count(lag))),
   ];
-  const cut = partitions.length > PARTITIONS_SHOWN && hint(`the ${PARTITIONS_SHOWN} furthest behind`);
-  return listing("Partitions", partitions.slice(0, PARTITIONS_SHOWN), "No consumer has any.", columns, cut);
+  const cut =
+    partitions.length > PARTITIONS_SHOWN && hint(`the ${PARTITIONS_SHOWN} furthest behind`);
+  return listing(
+    "Partitions",
+    partitions.slice(0, PARTITIONS_SHOWN),
+    "No consumer has any.",
+    columns,
+    cut,
+  );
 }

@@ -1,48 +1,92 @@
 // Every dataset at a glance.
 
 import { elsewhere } from "./address.js";
-import { alertsCard, firing } from "./alerts.js";
+import { alertsCard } from "./alerts.js";
 import { request } from "./api.js";
-import { sparkline } from "./charts.js";
+import { COUNTS, SHARES, inColors, lineChart, sparkline, stackedBars } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { badge, card, empty, hint, mark, notices, numeric, table, tiles } from "./parts.js";
-import { RED } from "./plot.js";
+import { badge, card, empty, grid, hint, mark, notices, numeric, table, tiles } from "./parts.js";
+import { PALETTE, RED } from "./plot.js";
 import { Timeline } from "./span.js";
 
 export async function overviewPage(view) {
   if (!view.datasets.length) return gettingStarted();
-  const withSeries = async (dataset) => ({
-    dataset,
-    ...(await view.ask("series", {}, dataset).catch((error) => ({ error, windows: [] }))),
-  });
-  const [alerts, ...rows] = await Promise.all([request("alerts"), ...view.datasets.map(withSeries)]);
-  const sum = (figure) => rows.reduce((total, row) => total + (row.total?.[figure] ?? 0), 0);
+  const withSeries = async (dataset) => {
+    const series = await view.ask("series", {}, dataset).catch((error) => ({ error, windows: [] }));
+    const timeline = Timeline.of(view.span, series.windows);
+    const over = (figure, gap) =>
+      timeline.spread(
+        series.windows.map((window) => window[figure]),
+        gap,
+      );
+    return { dataset, ...series, records: over("records", 0), shares: over("incorrect_share") };
+  };
+  const [alerts, { problems }, ...rows] = await Promise.all([
+    request("alerts"),
+    request("operations"),
+    ...view.datasets.map(withSeries),
+  ]);
+  const about = ({ dataset }, texts) => texts.map((text) => `${dataset.name}: ${text}`);
   return [
-    notices("bad", rows.flatMap(({ dataset, error }) => (error ? `${dataset.name}: ${error.message}` : []))),
-    tiles(
-      ["Datasets", format.count(rows.length), `${rows.filter((row) => row.total?.records).length} with records in this span`],
-      ["Records", format.count(sum("records")), "in this span"],
-      ["Incorrect", format.count(sum("incorrect")), "broke a rule, or could not be decoded"],
-      ["Alerts", format.count(firing(alerts).length), "firing now"],
+    notices("bad", [
+      ...problems,
+      ...rows.flatMap((row) => about(row, row.error ? [row.error.message] : [])),
+    ]),
+    notices(
+      "warn",
+      rows.flatMap((row) => about(row, row.notes ?? [])),
     ),
+    figures(rows, alerts),
     card("Datasets", null, datasetTable(view, rows, alerts)),
+    charts(
+      view,
+      rows.filter((row) => row.windows.length),
+    ),
     alertsCard(alerts, view.now),
   ];
 }
 
+function figures(rows, alerts) {
+  const sum = (figure) => rows.reduce((total, row) => total + (row.total?.[figure] ?? 0), 0);
+  const judged = sum("correct") + sum("incorrect");
+  const active = rows.filter((row) => row.windows.length);
+  return tiles(
+    ["Datasets", format.count(rows.length), `${active.length} with data in this span`],
+    ["Records", format.count(sum("records")), "in this span"],
+    [
+      "Incorrect",
+      format.percent(judged ? sum("incorrect") / judged : null),
+      format.plural(sum("incorrect"), "record"),
+    ],
+    ["Alerts", format.count(alerts.firing.length), "firing now"],
+  );
+}
+
+function charts({ span }, rows) {
+  if (!rows.length) return null;
+  const timeline = Timeline.of(span, []);
+  const largest = rows.toSorted((a, b) => b.total.records - a.total.records);
+  const layers = inColors(largest.map((row) => ({ label: row.dataset.name, values: row.records })));
+  const lines = largest
+    .slice(0, PALETTE.length - 1)
+    .map((row, at) => ({ ...layers[at], values: row.shares }));
+  const title = `Records by ${span.granularity}`;
+  return grid(
+    card(title, null, stackedBars(title, timeline, COUNTS, layers)),
+    card("Incorrect share", null, lineChart("Incorrect share", timeline, SHARES, lines)),
+  );
+}
+
 function datasetTable(view, rows, alerts) {
-  const spark = ({ windows }, figure, gap, style) => {
-    const values = windows.map((window) => window[figure]);
-    return sparkline(Timeline.of(view.span, windows).spread(values, gap), style);
-  };
   const name = ({ dataset: { name, source }, total }) => [
     h("a.name", { href: elsewhere("dataset", { dataset: name, source }) }, name),
     source === "uploaded" && mark("uploaded"),
     total?.partial && mark("partial"),
   ];
   const alarms = ({ dataset }) => {
-    const { length } = firing(alerts, dataset);
+    if (dataset.source !== "consumed") return hint("not monitored");
+    const { length } = alerts.firing.filter((alert) => alert.dataset === dataset.name);
     return length ? badge("bad", `${length} firing`) : hint("none");
   };
   const freshness = ({ dataset: { last_write } }) =>
@@ -51,12 +95,16 @@ function datasetTable(view, rows, alerts) {
     [
       { title: "Dataset", cell: name },
       numeric("Records", (row) => format.count(row.total?.records)),
-      { title: `By ${view.span.granularity}`, kind: "spark", cell: (row) => spark(row, "records", 0) },
+      {
+        title: `By ${view.span.granularity}`,
+        kind: "spark",
+        cell: (row) => sparkline(row.records),
+      },
       numeric("Incorrect", (row) => format.percent(row.total?.incorrect_share)),
       {
         title: `By ${view.span.granularity}`,
         kind: "spark",
-        cell: (row) => spark(row, "incorrect_share", null, { color: RED, least: 0.05 }),
+        cell: (row) => sparkline(row.shares, { color: RED, least: 0.05 }),
       },
       { title: "Alerts", cell: alarms },
       numeric("Last data", freshness),

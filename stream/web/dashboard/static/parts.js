@@ -45,7 +45,10 @@ export function table(columns, rows) {
   const heading = ({ title, kind, sorted }) =>
     h("th", { class: kind, scope: "col", "aria-sort": sorted }, title);
   const cells = (row) => shown.map(({ cell, kind }) => h("td", { class: kind }, cell(row)));
-  const body = h("tbody", rows.map((row) => h("tr", cells(row))));
+  const body = h(
+    "tbody",
+    rows.map((row) => h("tr", cells(row))),
+  );
   return h("div.scroller", h("table", h("thead", h("tr", shown.map(heading))), body));
 }
 

@@ -68,18 +68,27 @@ export function plot({ name, x, y, series, legend = [], explain, options = {} })
   };
 
   let chart;
-  new ResizeObserver(([{ contentRect: { width } }], observer) => {
-    if (!frame.isConnected) {
-      chart?.destroy();
-      observer.disconnect();
-    } else if (chart) {
-      chart.setSize({ width, height: HEIGHT });
-    } else {
-      const data = [x.values, ...series.map(({ values }) => values)];
-      chart = new uPlot({ ...settings, width }, data, frame);
-      chart.over.append(tooltip);
-    }
-  }).observe(frame);
+  new ResizeObserver(
+    (
+      [
+        {
+          contentRect: { width },
+        },
+      ],
+      observer,
+    ) => {
+      if (!frame.isConnected) {
+        chart?.destroy();
+        observer.disconnect();
+      } else if (chart) {
+        chart.setSize({ width, height: HEIGHT });
+      } else {
+        const data = [x.values, ...series.map(({ values }) => values)];
+        chart = new uPlot({ ...settings, width }, data, frame);
+        chart.over.append(tooltip);
+      }
+    },
+  ).observe(frame);
 
   const keys = legend.map(({ label, color }) => h("li", swatch(color), h("span", label)));
   return [frame, keys.length > 0 && h("ul.legend", keys)];

@@ -1,10 +1,10 @@
 // Incorrect records, day by day and rule by rule.
 
-import { COUNTS, SHARES, lineChart, sparkline, stackedBars } from "./charts.js";
+import { COUNTS, SHARES, inColors, lineChart, sparkline, stackedBars } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { badge, card, grid, hint, notices, numeric, table, tiles } from "./parts.js";
-import { PALETTE, RED } from "./plot.js";
+import { RED } from "./plot.js";
 import { nothingInSpan } from "./shared.js";
 import { Timeline } from "./span.js";
 
@@ -12,7 +12,7 @@ const DAYS_LISTED = 31;
 const WEEK = 7;
 const NO_RULES =
   "No rule has judged these records, so only messages that cannot be decoded count as incorrect. " +
-  "`streamprofile suggest` writes a first set of rules.";
+  "The suggest command writes a first set of rules.";
 
 const sum = (rows, figure) => rows.reduce((total, row) => total + row[figure], 0);
 const judged = (rows) => sum(rows, "records") + sum(rows, "undecodable");
@@ -22,7 +22,10 @@ export async function qualityPage(view) {
   const { rows, time_zone } = await view.ask("quality");
   const days = rows.filter((row) => row.rule === null);
   if (!judged(days)) return nothingInSpan(view);
-  const timeline = new Timeline({ granularity: "day" }, days.map((row) => row.day));
+  const timeline = new Timeline(
+    { granularity: "day" },
+    days.map((row) => row.day),
+  );
   const causes = causesOf(rows, days);
   const worst = days.reduce((a, b) => (b.share > a.share ? b : a));
   const shares = [{ label: "incorrect", color: RED, values: daily(timeline, days, "share") }];
@@ -31,8 +34,16 @@ export async function qualityPage(view) {
     tiles(
       ["Incorrect", format.count(sum(days, "incorrect")), `of ${format.count(judged(days))}`],
       ["Share", format.percent(shareOf(days)), "of all in this span"],
-      days.length > 1 && ["Worst day", format.percent(worst.share), format.fullDay(format.seconds(worst.day))],
-      days.length > 1 && ["Trend", trend(days, timeline), `last ${period(timeline)} against the same before`],
+      days.length > 1 && [
+        "Worst day",
+        format.percent(worst.share),
+        format.fullDay(format.seconds(worst.day)),
+      ],
+      days.length > 1 && [
+        "Trend",
+        trend(days, timeline),
+        `last ${period(timeline)} against those before`,
+      ],
     ),
     days.length > 1 &&
       grid(
@@ -41,7 +52,8 @@ export async function qualityPage(view) {
       ),
     causes.length > 0 &&
       card("Rules", hint("a record may break several"), ruleTable(timeline, causes)),
-    days.length > 1 && card("Days", days.length > DAYS_LISTED && hint(`the latest ${DAYS_LISTED}`), dayTable(days)),
+    days.length > 1 &&
+      card("Days", days.length > DAYS_LISTED && hint(`the latest ${DAYS_LISTED}`), dayTable(days)),
   ];
 }
 
@@ -50,28 +62,35 @@ function causesOf(rows, days) {
   const ruled = rows.filter((row) => row.rule !== null);
   const versions = [...Map.groupBy(ruled, (row) => `${row.rule}@${row.rule_version}`)];
   const isEdited = (name) => versions.filter(([, [row]]) => row.rule === name).length > 1;
-  const causes = versions.map(([id, rows]) => ({ label: isEdited(rows[0].rule) ? id : rows[0].rule, rows }));
+  const causes = versions.map(([id, rows]) => ({
+    label: isEdited(rows[0].rule) ? id : rows[0].rule,
+    rows,
+  }));
   if (sum(days, "undecodable")) {
-    const undecoded = (day) => ({ ...day, incorrect: day.undecodable, share: day.undecodable / judged([day]) || 0 });
+    const undecoded = (day) => ({
+      ...day,
+      incorrect: day.undecodable,
+      share: day.undecodable / judged([day]) || 0,
+    });
     causes.push({ label: "cannot be decoded", rows: days.map(undecoded) });
   }
   return causes.sort((a, b) => sum(b.rows, "incorrect") - sum(a.rows, "incorrect"));
 }
 
 function daily(timeline, rows, figure) {
-  const own = new Timeline(timeline, rows.map((row) => row.day));
+  const own = new Timeline(
+    timeline,
+    rows.map((row) => row.day),
+  );
   return own.spread(rows.map((row) => row[figure]));
 }
 
 function byRule(timeline, causes) {
-  const layers = causes.map(({ label, rows }) => ({ label, values: daily(timeline, rows, "incorrect") }));
-  if (layers.length > PALETTE.length) {
-    const rest = layers.splice(PALETTE.length - 1);
-    const values = rest[0].values.map((_, at) => rest.reduce((total, layer) => total + layer.values[at], 0));
-    layers.push({ label: `${rest.length} others`, values });
-  }
-  const colored = layers.map((layer, at) => ({ ...layer, color: PALETTE[at] }));
-  return stackedBars("Incorrect by rule", timeline, COUNTS, colored);
+  const layers = causes.map(({ label, rows }) => ({
+    label,
+    values: daily(timeline, rows, "incorrect"),
+  }));
+  return stackedBars("Incorrect by rule", timeline, COUNTS, inColors(layers));
 }
 
 const periodDays = (timeline) => Math.min(WEEK, Math.floor(timeline.length / 2));
@@ -91,11 +110,16 @@ function trend(rows, timeline) {
   const error = Math.sqrt(pooled * (1 - pooled) * (1 / judged(recent) + 1 / judged(before)));
   if (Math.abs(change) <= 3 * error) return "steady";
   const figures = `${format.percent(shareOf(before))} → ${format.percent(shareOf(recent))}`;
-  return h(change > 0 ? "span.worse" : "span.better", { title: figures }, change > 0 ? "▲ worse" : "▼ better");
+  return h(
+    change > 0 ? "span.worse" : "span.better",
+    { title: figures },
+    change > 0 ? "▲ worse" : "▼ better",
+  );
 }
 
 function ruleTable(timeline, causes) {
-  const spark = ({ rows }) => sparkline(daily(timeline, rows, "share"), { color: RED, least: 0.01 });
+  const spark = ({ rows }) =>
+    sparkline(daily(timeline, rows, "share"), { color: RED, least: 0.01 });
   const overTime = timeline.length > 1;
   return table(
     [
@@ -114,7 +138,10 @@ function dayTable(days) {
   const snapshot = ({ revision, asof_timestamp }) =>
     revision === null
       ? hint("not taken yet")
-      : [hint(format.moment(format.seconds(asof_timestamp))), revision > 1 && badge("partial", `revision ${revision}`)];
+      : [
+          hint(format.moment(format.seconds(asof_timestamp))),
+          revision > 1 && badge("partial", `revision ${revision}`),
+        ];
   return table(
     [
       { title: "Day", cell: (row) => format.fullDay(format.seconds(row.day)) },

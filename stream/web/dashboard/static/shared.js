@@ -24,7 +24,11 @@ export function nothingInSpan({ dataset, params }, title = "No records in this s
 export function segmentsCard(view, { path, rankBy, columns }) {
   if (view.params.segment) return null;
   const name = ({ segment, partial }) => [
-    h("a.name", { href: changed({ segment: JSON.stringify(segment) }) }, format.segmentLabel(segment)),
+    h(
+      "a.name",
+      { href: changed({ segment: JSON.stringify(segment) }) },
+      format.segmentLabel(segment),
+    ),
     partial && mark("partial"),
   ];
   const draw = ({ segments }) => {

@@ -58,7 +58,10 @@ export class Timeline {
   }
 
   static of(span, windows) {
-    const timeline = new Timeline(span, windows.map((window) => window.start));
+    const timeline = new Timeline(
+      span,
+      windows.map((window) => window.start),
+    );
     timeline.partial = timeline.spread(windows.map((window) => window.partial));
     return timeline;
   }
