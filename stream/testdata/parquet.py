@@ -39,7 +39,7 @@ def write_parquet(chunks: Iterable[Sequence[bytes]], path: Path) -> None:
         if len(shape.fields) > MAX_FIELDS:
             raise Refused(f"the records have over {MAX_FIELDS:,} fields: write JSON Lines")
         spool.seek(0)
-        schema = pa.schema(shape.to_struct([]).type)
+        schema = pa.schema([*shape.to_struct([]).type])
         with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
             while lines := spool.readlines(_GROUP_BYTES):
                 records = shape.to_struct([json.loads(line) for line in lines])
@@ -110,4 +110,4 @@ def _nulls(values: list[Any]) -> pa.Array:
 
 def _encodable(text: str) -> str:
     """JSON can spell half of a surrogate pair, and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+    return text.encode(errors="backslashreplace").decode()

@@ -151,5 +151,6 @@ def test_what_is_too_deep_for_parquet_becomes_json_text(tmp_path):
     assert json.dumps(row["v"]) == "[" * 23 + '"' + "[" * 37 + "]" * 37 + '"' + "]" * 23
 
 
-def test_half_of_a_surrogate_pair_does_not_stop_parquet(tmp_path):
-    assert as_parquet(tmp_path / "out.parquet", [{"a\ud800": "b\ud800"}]) == [{"a?": "b?"}]
+def test_half_of_a_surrogate_pair_or_a_nul_does_not_stop_parquet(tmp_path):
+    rows = as_parquet(tmp_path / "out.parquet", [{"a\ud800": "b\ud800", "a\0": 1}])
+    assert rows == [{r"a\ud800": r"b\ud800", "a\0": 1}]
