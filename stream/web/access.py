@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from stream.config.serve import Serve, is_loopback, without_org
 from stream.web.errors import error_response
 
-_KEY_HEADER = APIKeyHeader(name="X-API-Key", auto_error=False)
+KEY_HEADER = APIKeyHeader(name="X-API-Key", auto_error=False)
 
 
 class Access:
@@ -34,7 +34,7 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(without_org(key).encode(errors="replace")).digest()
 
 
-async def require_key(request: Request, key: Annotated[str | None, Depends(_KEY_HEADER)]) -> None:
+async def require_key(request: Request, key: Annotated[str | None, Depends(KEY_HEADER)]) -> None:
     """A dependency for each route that shows or changes data."""
     if not request.app.state.access.accepts(key):
         raise HTTPException(401, "The X-API-Key header is missing or holds an unknown key")

@@ -211,6 +211,17 @@ def test_a_profile_downloads_as_a_whylogs_file(shop, server):
     assert (file.profile.records, file.profile.columns["price"].null) == (240, 10)
 
 
+def test_a_baseline_or_download_that_lacks_folded_hours_says_so(shop, server):
+    shop.now += 10 * DAY
+    shop.merge()
+
+    for start, partial in (("2024-01-01", False), ("2024-01-01T12:00", True)):
+        baseline = {"baseline_from": start, "baseline_to": "2024-01-03"}
+        assert get(server, "column", path="price", **baseline)["baseline_partial"] is partial
+        file = from_whylogs(server.http.get(f"{ORDERS}/whylogs", params={"from": start}).content)
+        assert ("streamprofile.partial" in file.metadata) is partial
+
+
 def test_a_bad_request_is_refused_with_its_cause(server):
     cases = {
         "/api/v1/datasets/nope/series": (404, "It has: orders"),

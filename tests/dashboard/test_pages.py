@@ -153,7 +153,7 @@ def test_old_data_is_found_and_what_retention_took_is_marked(store, start_server
 
 def test_estimates_are_marked_and_exact_figures_are_not(store, server, page):
     extremes = [-1.7e308, 1.7e308]
-    records = [{"ts": NOW, "many": n, "few": extremes[n % 2], "id": 2**62} for n in range(3000)]
+    records = [{"ts": NOW, "many": n, "few": extremes[n % 2], "id": 2**62 + 1} for n in range(3000)]
     store_records(store, records)
 
     for column, distinct, marks in (("many", "≈[23],", 3), ("few", "2$", 2), ("id", "1$", 2)):
@@ -161,6 +161,7 @@ def test_estimates_are_marked_and_exact_figures_are_not(store, server, page):
         expect(tile(page, "Distinct")).to_have_text(re.compile(f"^{distinct}"))
         expect(read_chart(page, "Histogram", "Home")).to_contain_text("%")
         expect(page.locator(".badge.approximate")).to_have_count(marks)
+    expect(card(page, "Most frequent")).to_contain_text(str(2**62 + 1))
 
 
 def test_an_empty_server_and_an_unknown_dataset_say_what_to_do(start_server, page):
@@ -213,14 +214,6 @@ def test_markup_in_names_and_values_stays_text(store, server, page, invoke, tmp_
     expect(page.locator("body script, body img[onerror]")).to_have_count(0)
 
 
-def test_the_policy_forbids_markup_from_strings_and_inline_scripts(server, page):
-    policy = page.goto(server.url).headers["content-security-policy"]
-
-    assert "default-src 'none'" in policy
-    assert "script-src 'self';" in policy
-    assert "require-trusted-types-for 'script'" in policy
-
-
 def test_a_report_has_the_same_views_in_one_file(invoke, tmp_path, page):
     url = write_report(invoke, tmp_path, [*orders(), "not json"], "--granularity", "hour")
     asked = []
@@ -249,3 +242,13 @@ def test_a_report_of_the_whole_file_has_no_charts_over_time(invoke, tmp_path, pa
     expect(page.locator(".plot")).to_have_count(1)
     follow(page, "Quality")
     expect(tile(page, "Incorrect")).to_have_text("10")
+
+
+def test_a_report_says_how_many_segments_it_leaves_out(invoke, tmp_path, page, monkeypatch):
+    monkeypatch.setattr("stream.web.dashboard.export._SEGMENT_BUDGET", 50)
+    records = [{"ts": MONDAY, "region": region} for region in ("eu", "us", "us", "asia")]
+
+    page.goto(write_report(invoke, tmp_path, records))
+
+    expect(card(page, "Segments")).to_contain_text("2 segments are left out")
+    expect(page.locator("#segment option")).to_have_text(["All segments", "region = us"])

@@ -12,6 +12,7 @@ from stream.web.api.columns import ColumnSummary, summarize
 from stream.web.api.histogram import Bin, Category, bins, categories, value_shares
 from stream.web.api.model import Model, listed
 from stream.web.api.profiles import ColumnProfile
+from stream.web.api.scope import Whole
 from stream.web.api.series import Series, null_rate, series
 
 _TRACKED_VALUES = 5
@@ -39,15 +40,17 @@ class ColumnDetail(Series):
     """Null if no record of the span has the column."""
     profile: ColumnProfile | None
     baseline: ColumnSummary | None
+    baseline_partial: bool
+    """The baseline may lack records, since they overflowed or have folded away."""
     history: ColumnHistory
     histogram: list[Bin]
     categories: list[Category]
 
 
-def column_detail(answer: Answer, path: str, span: Profile, baseline: Profile) -> ColumnDetail:
+def column_detail(answer: Answer, path: str, span: Profile, baseline: Whole) -> ColumnDetail:
     """`span` is the merge of the answer's windows."""
     windows = [entry.profile for entry in answer.windows]
-    whole, before = span.columns.get(path), baseline.columns.get(path)
+    whole, before = span.columns.get(path), baseline.profile.columns.get(path)
     # Values stored before a field was redacted stay hidden beside those stored after.
     shown = whole if whole and not whole.redacted else None
     frequent = categories(shown, before) if shown else []
@@ -56,6 +59,7 @@ def column_detail(answer: Answer, path: str, span: Profile, baseline: Profile) -
         summary=summarize(path, whole) if whole else None,
         profile=ColumnProfile(**column_to_json(whole)) if whole else None,
         baseline=summarize(path, before) if before and shown else None,
+        baseline_partial=baseline.partial,
         history=_history(windows, path, shown, frequent),
         histogram=bins(shown, before) if shown else [],
         categories=frequent,

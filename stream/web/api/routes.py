@@ -85,11 +85,12 @@ def get_profiles(
 )
 def get_whylogs(scope: InScope) -> Response:
     """The span's merged profile as a whylogs file, stamped with the span's start or else now."""
-    profile, query = scope.whole(), scope.query
+    (profile, partial), query = scope.whole(), scope.query
     if not profile.records:
         raise HTTPException(404, "The span has no records")
     start = int(scope.now) if query.start is None else query.start
-    file = to_whylogs(ProfileKey(start, query.segment or UNSEGMENTED), profile)
+    metadata = {"streamprofile.partial": "true"} if partial else {}
+    file = to_whylogs(ProfileKey(start, query.segment or UNSEGMENTED), profile, metadata)
     attachment = {"Content-Disposition": f'attachment; filename="{scope.keys.name}.bin"'}
     return Response(file, headers=_PRIVATE | attachment, media_type=_FILE)
 
@@ -103,7 +104,7 @@ def get_series(scope: InWindows) -> Series:
 @_queries.get("/datasets/{dataset}/columns")
 def get_columns(scope: InWindows) -> ColumnList:
     """A summary of each column over the span, with two short series for sparklines."""
-    return column_list(scope.read(outline), scope.whole())
+    return column_list(scope.read(outline), scope.whole().profile)
 
 
 @_queries.get("/datasets/{dataset}/column")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from fastapi import Depends, HTTPException, Path, Request
@@ -22,6 +22,13 @@ from stream.store.references import References
 _TIME = "A date or a time in ISO 8601 (UTC where no offset is given), or epoch seconds."
 
 
+class Whole(NamedTuple):
+    """One profile of a span, and whether it may lack records."""
+
+    profile: Profile
+    partial: bool = False
+
+
 @dataclass(frozen=True)
 class Scope:
     store: Store
@@ -36,9 +43,13 @@ class Scope:
     def read(self, trim: Trim) -> Answer:
         return read_profiles(self.store, self.keys, self.query, trim)
 
-    def whole(self, trim: Trim = lambda profile: profile) -> Profile:
-        """One profile of the span."""
-        return merged(self.changed(granularity=Granularity.ALL).read(trim))
+    def whole(self, trim: Trim = lambda profile: profile) -> Whole:
+        answer = self.changed(granularity=Granularity.ALL).read(trim)
+        return Whole(merged(answer), is_partial(answer))
+
+
+def is_partial(answer: Answer) -> bool:
+    return bool(answer.notes) or any(entry.partial for entry in answer.report.entries)
 
 
 def merged(answer: Answer) -> Profile:
@@ -94,13 +105,13 @@ class Baseline:
     end: int | None = None
     reference: str | None = None
 
-    def read(self, scope: Scope, trim: Trim) -> Profile:
+    def read(self, scope: Scope, trim: Trim) -> Whole:
         if self.reference is not None:
             saved = References(scope.store, scope.keys.name).load(self.reference)
             wanted = scope.query.segment
-            return merge(trim(saved[segment]) for segment in saved if wanted in (None, segment))
+            return Whole(merge(trim(saved[key]) for key in saved if wanted in (None, key)))
         if self == Baseline():
-            return Profile()
+            return Whole(Profile())
         return scope.changed(start=self.start, end=self.end).whole(trim)
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from stream.decode.paths import enclosing_elements
 from stream.profile.profile import Profile
-from stream.profile.report import Entry, Report
+from stream.profile.report import Entry
 from stream.profile.sketches.table import EMPTY
 from stream.profile.verdicts import verdict_of
 from stream.store.queries import Answer
 from stream.web.api.model import Model, SegmentValues, Time, time_or_none
+from stream.web.api.scope import is_partial
 
 
 class Volume(Model):
@@ -57,7 +58,7 @@ def without_columns(profile: Profile) -> Profile:
 def series(answer: Answer) -> Series:
     report = answer.report
     return Series(
-        total=Volume(**_volume(report.totals, _is_partial(report) or bool(answer.notes))),
+        total=Volume(**_volume(report.totals, is_partial(answer))),
         skipped={reason: count for reason, count in report.skipped.items() if count},
         windows=[
             Window(start=time_or_none(entry.start), **_volume(entry.profile, entry.partial))
@@ -81,10 +82,6 @@ def null_rate(profile: Profile, path: str) -> float | None:
     elements = enclosing_elements(path)
     could_be_present = profile.records if elements is None else elements in profile.paths
     return 1.0 if could_be_present else None
-
-
-def _is_partial(report: Report) -> bool:
-    return any(entry.partial for entry in report.entries)
 
 
 def _volume(profile: Profile, partial: bool) -> dict[str, Any]:

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.security import APIKeyCookie, APIKeyHeader
+from fastapi.security import APIKeyCookie
 from itsdangerous import TimestampSigner
 from pydantic import SecretStr
 
 from stream.clock import WEEK
 from stream.config.serve import without_org
-from stream.web.access import require_key
+from stream.web.access import KEY_HEADER, require_key
 
 COOKIE = "streamprofile_session"
 _LIFETIME = WEEK
 
-_Key = Annotated[str | None, Depends(APIKeyHeader(name="X-API-Key", auto_error=False))]
+_Key = Annotated[str | None, Depends(KEY_HEADER)]
 _Cookie = Annotated[str | None, Depends(APIKeyCookie(name=COOKIE, auto_error=False))]
 
 router = APIRouter(tags=["session"])

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import chain
 from typing import Any
@@ -20,7 +20,7 @@ from stream.store.queries import Answer
 from stream.web.api.column import column_detail
 from stream.web.api.columns import column_list
 from stream.web.api.quality import quality
-from stream.web.api.scope import merged
+from stream.web.api.scope import Whole, merged
 from stream.web.api.series import breakdown, without_columns
 from stream.web.dashboard.page import CHART_LIBRARY, FILES, STYLES, page, policy
 
@@ -32,13 +32,16 @@ _PAGE_COST = 20
 
 def report_page(title: str, report: Report, granularity: Granularity) -> str:
     """Takes a report by segment. The file needs no network, and its policy allows it none."""
-    by_segment = _rolled_up(report.entries, Granularity.ALL)
     windows = _rolled_up(report.entries, granularity, by_segment=False).report.entries
     total = Answer(Report(windows, report.totals), [])
     whole = merged(total)
     views = [_views(title, UNSEGMENTED, total, _first_half(total))]
-    for segment, entries in _largest_segments(report.entries, by_segment.report.entries):
+    largest = _largest_segments(report.entries)
+    for segment, entries in largest.items():
         views.append(_views(title, segment, _rolled_up(entries, granularity), whole))
+    by_segment = _rolled_up(chain(*largest.values()), Granularity.ALL)
+    if left_out := len({entry.segment for entry in report.entries} - {UNSEGMENTED, *largest}):
+        by_segment.notes.append(f"To keep this file small, {left_out:,} segments are left out.")
     recorded = {
         "title": title,
         "granularity": granularity,
@@ -63,17 +66,19 @@ def _first_half(answer: Answer) -> Profile:
     return merge(entry.profile for entry in entries[: len(entries) // 2])
 
 
-def _largest_segments(
-    entries: Sequence[Entry], totals: Sequence[Entry]
-) -> Iterator[tuple[Segment, list[Entry]]]:
+def _largest_segments(entries: Iterable[Entry]) -> dict[Segment, list[Entry]]:
     windows: defaultdict[Segment, list[Entry]] = defaultdict(list)
+    records: Counter[Segment] = Counter()
     for entry in entries:
         windows[entry.segment].append(entry)
-    spent = 0
-    for total in sorted(totals, key=lambda total: -total.profile.records):
-        spent += len(total.profile.paths) * (len(windows[total.segment]) + _PAGE_COST)
-        if total.segment and spent <= _SEGMENT_BUDGET:
-            yield total.segment, windows[total.segment]
+        records[entry.segment] += entry.profile.records
+    kept, spent = {}, 0
+    for segment, _ in records.most_common():
+        paths = {path for entry in windows[segment] for path in entry.profile.paths}
+        spent += len(paths) * (len(windows[segment]) + _PAGE_COST)
+        if segment and spent <= _SEGMENT_BUDGET:
+            kept[segment] = windows[segment]
+    return kept
 
 
 def _views(title: str, segment: Segment, answer: Answer, baseline: Profile) -> dict[str, Any]:
@@ -82,7 +87,8 @@ def _views(title: str, segment: Segment, answer: Answer, baseline: Profile) -> d
         "segment": dict(segment),
         "columns": column_list(answer, whole),
         "column": [
-            [path, column_detail(answer, path, whole, baseline)] for path in sorted(whole.paths)
+            [path, column_detail(answer, path, whole, Whole(baseline))]
+            for path in sorted(whole.paths)
         ],
         "quality": quality(_quality_rows(title, segment, answer.report), "UTC", segment),
     }

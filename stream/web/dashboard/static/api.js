@@ -1,6 +1,15 @@
 // Answers come from the query API or, in an exported report, from the file itself.
 
-export const recorded = JSON.parse(document.getElementById("recorded")?.textContent ?? "null");
+/** A frequent value may be an id that a JavaScript number would round. Those stay text. */
+function parse(text) {
+  const isRounded = (name, value) =>
+    ["value", "top"].includes(name) && Number.isInteger(value) && !Number.isSafeInteger(value);
+  const revive = (name, value, context) => (isRounded(name, value) && context?.source) || value;
+  // A reviver makes parsing many times slower, and is seldom needed.
+  return JSON.parse(text, /"(value|top)":-?\d{16}/.test(text) ? revive : undefined);
+}
+
+export const recorded = parse(document.getElementById("recorded")?.textContent ?? "null");
 
 export class SignInNeeded extends Error {}
 
@@ -15,7 +24,7 @@ export async function request(route, params, options) {
   });
   if (response.status === 401) throw new SignInNeeded();
   if (response.status === 204) return null;
-  if (response.ok) return response.json();
+  if (response.ok) return parse(await response.text());
   const problem = await response.json().catch(() => ({}));
   throw new Error(problem.message ?? `The server answered ${response.status}`);
 }
@@ -23,7 +32,7 @@ export async function request(route, params, options) {
 export async function replay(route, { segment = "{}", path = null }) {
   const view = recorded.views.find((view) => JSON.stringify(view.segment) === segment);
   if (!view) {
-    throw new Error("This segment has no pages here: only the largest do, to keep the file small");
+    throw new Error("This file has no such segment");
   }
   if (route === "segments") return recorded.views.slice(1).map((view) => view.segment);
   if (route === "breakdown") return new Map(recorded.breakdowns).get(path);

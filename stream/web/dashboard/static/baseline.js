@@ -3,7 +3,7 @@
 import { recorded } from "./api.js";
 import { picker } from "./controls.js";
 import { iso } from "./format.js";
-import { STEPS } from "./span.js";
+import { DAY, STEPS, ceiling, floor } from "./span.js";
 
 const REFERENCE = "reference:";
 const EARLIER = { day: "a day earlier", week: "a week earlier" };
@@ -34,5 +34,7 @@ export function baseline({ params, span, dataset }) {
 function request(chosen, { from, to }) {
   if (chosen.startsWith(REFERENCE)) return { reference: chosen.slice(REFERENCE.length) };
   if (!chosen) return {};
-  return { baseline_from: iso(from - STEPS[chosen]), baseline_to: iso(to - STEPS[chosen]) };
+  // The hours of a week ago have folded into their days.
+  const [start, end] = chosen === "week" ? [floor(from, DAY), ceiling(to, DAY)] : [from, to];
+  return { baseline_from: iso(start - STEPS[chosen]), baseline_to: iso(end - STEPS[chosen]) };
 }

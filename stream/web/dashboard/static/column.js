@@ -97,9 +97,12 @@ function overTime(timeline, history, approximate) {
   ];
 }
 
-function distribution({ histogram: bins, categories, baseline: before }, against, approximate) {
-  const comparison = (isFirst) =>
-    isFirst && [!before && against.label && hint("no baseline data"), against.picker];
+function distribution(detail, against, approximate) {
+  const { histogram: bins, categories, baseline: before, baseline_partial } = detail;
+  const caveat = before
+    ? baseline_partial && hint("partial baseline")
+    : against.label && hint("no baseline data");
+  const comparison = (isFirst) => isFirst && [caveat, against.picker];
   const share = (figure, tone) => (row) => gauge(row[figure], tone);
   const columns = [
     {

@@ -3,7 +3,7 @@
 import { elsewhere } from "./address.js";
 import { alertsCard } from "./alerts.js";
 import { request } from "./api.js";
-import { COUNTS, SHARES, inColors, lineChart, sparkline, stackedBars } from "./charts.js";
+import { COUNTS, SHARES, lineChart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { badge, card, empty, grid, hint, mark, notices, numeric, table, tiles } from "./parts.js";
@@ -47,18 +47,20 @@ export async function overviewPage(view) {
   ];
 }
 
+/** Consumed and uploaded records are not added up, since they may be the same ones. */
 function figures(rows, alerts) {
-  const sum = (figure) => rows.reduce((total, row) => total + (row.total?.[figure] ?? 0), 0);
-  const judged = sum("correct") + sum("incorrect");
+  const volume = ([source, rows]) => {
+    const sum = (figure) => rows.reduce((total, row) => total + (row.total?.[figure] ?? 0), 0);
+    const judged = sum("correct") + sum("incorrect");
+    const remark = judged
+      ? `${format.percent(sum("incorrect") / judged)} incorrect`
+      : "in this span";
+    return [`Records ${source}`, format.count(sum("records")), remark];
+  };
   const active = rows.filter((row) => row.windows.length);
   return tiles(
     ["Datasets", format.count(rows.length), `${active.length} with data in this span`],
-    ["Records", format.count(sum("records")), "in this span"],
-    [
-      "Incorrect",
-      format.percent(judged ? sum("incorrect") / judged : null),
-      format.plural(sum("incorrect"), "record"),
-    ],
+    ...[...Map.groupBy(rows, (row) => row.dataset.source)].map(volume),
     ["Alerts", format.count(alerts.firing.length), "firing now"],
   );
 }
@@ -66,15 +68,21 @@ function figures(rows, alerts) {
 function charts({ span }, rows) {
   if (!rows.length) return null;
   const timeline = Timeline.of(span, []);
-  const largest = rows.toSorted((a, b) => b.total.records - a.total.records);
-  const layers = inColors(largest.map((row) => ({ label: row.dataset.name, values: row.records })));
-  const lines = largest
-    .slice(0, PALETTE.length - 1)
-    .map((row, at) => ({ ...layers[at], values: row.shares }));
-  const title = `Records by ${span.granularity}`;
+  const largest = rows
+    .toSorted((a, b) => b.total.records - a.total.records)
+    .slice(0, PALETTE.length);
+  const chart = (title, y, figure) => {
+    const lines = largest.map((row, at) => ({
+      label: row.dataset.name,
+      color: PALETTE[at],
+      values: row[figure],
+    }));
+    const cut = largest.length < rows.length && hint(`the ${largest.length} largest`);
+    return card(title, cut, lineChart(title, timeline, y, lines));
+  };
   return grid(
-    card(title, null, stackedBars(title, timeline, COUNTS, layers)),
-    card("Incorrect share", null, lineChart("Incorrect share", timeline, SHARES, lines)),
+    chart(`Records by ${span.granularity}`, COUNTS, "records"),
+    chart("Incorrect share", SHARES, "shares"),
   );
 }
 

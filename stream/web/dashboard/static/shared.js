@@ -3,7 +3,7 @@
 import { changed } from "./address.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { card, empty, hint, later, mark, numeric, table } from "./parts.js";
+import { card, empty, hint, later, mark, notices, numeric, table } from "./parts.js";
 import { DAY } from "./span.js";
 
 const SEGMENTS_SHOWN = 12;
@@ -31,14 +31,15 @@ export function segmentsCard(view, { path, rankBy, columns }) {
     ),
     partial && mark("partial"),
   ];
-  const draw = ({ segments }) => {
-    if (!segments.length) return null;
+  const draw = ({ segments, notes }) => {
+    if (!segments.length && !notes.length) return null;
     const rows = segments.toSorted((a, b) => b[rankBy] - a[rankBy]).slice(0, SEGMENTS_SHOWN);
     const more = segments.length > rows.length;
     const records = numeric("Records", (row) => format.count(row.records));
     return card(
       "Segments",
       more && hint(`the worst ${rows.length} of ${format.count(segments.length)}`),
+      notices("warn", notes),
       table([{ title: "Segment", cell: name }, records, ...columns], rows),
     );
   };

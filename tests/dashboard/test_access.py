@@ -57,3 +57,11 @@ def test_only_the_dashboard_s_own_files_are_served(server):
     names = ("main.js", "routes.py", "..%2Froutes.py")
 
     assert [server.http.get(f"/static/{name}").status_code for name in names] == [200, 404, 404]
+
+
+def test_the_policy_forbids_markup_from_strings_and_inline_scripts(server):
+    policy = server.http.get("/").headers["content-security-policy"]
+
+    assert "default-src 'none'" in policy
+    assert "script-src 'self';" in policy
+    assert "require-trusted-types-for 'script'" in policy
