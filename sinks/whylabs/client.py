@@ -14,6 +14,7 @@ from sinks.whylabs.connection import Connection, Gone
 MAX_UPLOADS = 450
 """The original server lists 500 uploads of a transaction, and commits only those. The rest of
 the room is for the empty slots that retries leave."""
+_OLDEST_KEPT = 5 * 365 * 24 * 3600
 
 
 class Client:
@@ -60,7 +61,7 @@ class Client:
         with self.staging(dataset_id) as transaction:
             yield transaction
             transaction.verify()
-        self._commit_patiently(transaction.id)
+        self.commit_patiently(transaction.id)
 
     @contextmanager
     def staging(self, dataset_id: str) -> Iterator["Transaction"]:
@@ -98,7 +99,7 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def _commit_patiently(self, transaction_id: str) -> None:
+    def commit_patiently(self, transaction_id: str) -> None:
         unanswered = False
 
         def attempt() -> None:
@@ -124,6 +125,11 @@ class Transaction:
         self.is_streamprofile = started.server == "streamprofile"
         self._connection = connection
         self._names: list[str] = []
+
+    def keeps(self, timestamp: float) -> bool:
+        """The original server accepts data over five years old, and then discards it."""
+        # The age is taken at expiry, since a commit may be held up until then.
+        return self.is_streamprofile or timestamp >= self.expires - _OLDEST_KEPT
 
     def upload(self, timestamp: float, file: IO[bytes]) -> None:
         """Stages a whylogs file, or a ZIP of them."""

@@ -8,9 +8,7 @@ from sinks.destination import Reached, carry_on, for_one_step
 from sinks.errors import Unacceptable
 from sinks.outbox import Delivery, Outbox, Shipment
 from sinks.whylabs.client import Client, Transaction
-from sinks.whylabs.commit import DAY, Committer
-
-_OLDEST_KEPT = 5 * 365 * DAY
+from sinks.whylabs.commit import Committer
 
 
 class WhyLabsDestination:
@@ -70,8 +68,7 @@ class WhyLabsDestination:
 
     def _stage(self, outbox: Outbox, delivery: Delivery, transaction: Transaction) -> bool:
         """Returns whether the transaction now holds the delivery."""
-        # The age is taken at expiry, since a commit may be held up until then.
-        if delivery.start < transaction.expires - _OLDEST_KEPT and not transaction.is_streamprofile:
+        if not transaction.keeps(delivery.start):
             outbox.park([delivery], "not sent: this receiver discards data over five years old")
             return False
         with packed(outbox.files(delivery)) as archive:

@@ -52,6 +52,8 @@ def _encode(record: object) -> bytes:
 
 def _simplify(value: Any) -> Any:
     """Turns a value that neither encoder knows into one that they do."""
+    if type(value).__name__ in ("NAType", "NaTType"):  # of pandas, which need not be installed
+        return None
     if isinstance(value, np.datetime64):
         return None if np.isnat(value) else str(value)
     if isinstance(value, np.floating):

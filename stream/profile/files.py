@@ -17,7 +17,7 @@ from stream.profile.report import Report, roll_up
 
 TIME_ADVICE = (
     "expected an epoch number or ISO 8601, at most a day ahead; for another spelling give "
-    "--time-format, such as '%d/%m/%Y %H:%M'"
+    "--time-format or time_format, such as '%d/%m/%Y %H:%M'"
 )
 
 log = structlog.get_logger()
@@ -37,11 +37,15 @@ def report_of(
     for batch in _checking_fields(batches, dataset):
         profiler.add(batch)
     report = roll_up(profiler.drain().items(), granularity, by_segment=True)
+    warn_of_losses(report)
+    return report
+
+
+def warn_of_losses(report: Report) -> None:
     if skipped := report.totals.tallies_under(SKIPPED):
         log.warning("some of the input was skipped", **skipped)
     if count := report.totals.tallies.get(BAD_TIME):
         log.warning(f"records with a bad time count as of now: {TIME_ADVICE}", records=count)
-    return report
 
 
 def _checking_fields(batches: Iterable[Batch], dataset: Dataset) -> Iterator[Batch]:

@@ -79,6 +79,22 @@ def _renderer() -> Processor:
     return structlog.processors.JSONRenderer()
 
 
+def log_as_a_library() -> None:
+    """Hands our events to the host program's `logging`, unless it has set up structlog itself."""
+    if not structlog.is_configured():
+        structlog.configure(
+            processors=[
+                structlog.contextvars.merge_contextvars,
+                RepeatLimiter(),
+                _mask,
+                structlog.dev.ConsoleRenderer(
+                    colors=False, exception_formatter=structlog.dev.plain_traceback
+                ),
+            ],
+            logger_factory=structlog.stdlib.LoggerFactory(),
+        )
+
+
 def configure_logging() -> None:
     structlog.configure(
         processors=[

@@ -60,7 +60,9 @@ def command(
     with reading.files(paths) as files:
         report = report_of(files.batches(dataset), dataset, granularity, inspectors_for(dataset))
     if whylogs_folder:
-        _write_whylogs(report, whylogs_folder)
+        from stream.api.folder import write_folder
+
+        write_folder(report.entries, whylogs_folder)
     if html_file:
         _write_html(report, granularity, paths, html_file)
     print_report(report, as_json)
@@ -78,25 +80,3 @@ def _write_html(
         file.write_text(report_page(title, report, granularity), encoding="utf-8")
     except OSError as error:
         raise Refused(f"cannot write {file}: {error.strerror}") from None
-
-
-def _write_whylogs(report: "Report", folder: Path) -> None:
-    """Names a file after its window and segment, so that a second run replaces it."""
-    import hashlib
-    import time
-
-    from stream.profile.keys import ProfileKey, iso_time, segment_to_text
-    from stream.profile.whylogs import to_whylogs
-
-    now = int(time.time())
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for entry in report.entries:
-            name = "all" if entry.start is None else iso_time(entry.start).replace(":", "")
-            if entry.segment:
-                digest = hashlib.sha256(segment_to_text(entry.segment).encode()).hexdigest()
-                name += f"-{digest[:16]}"
-            key = ProfileKey(now if entry.start is None else entry.start, entry.segment)
-            (folder / f"{name}.bin").write_bytes(to_whylogs(key, entry.profile))
-    except OSError as error:
-        raise Refused(f"cannot write to {folder}: {error.strerror}") from None
