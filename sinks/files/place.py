@@ -47,7 +47,8 @@ class Place:
         parts = urlsplit(url)
         if parts.scheme not in ("", "file", "s3") or not url:
             raise Rejected("expected a folder, or a URL that starts with file:// or s3://")
-        if "@" in parts.netloc:
+        # A secret key may hold a slash, which ends the host part before the @.
+        if "@" in parts.netloc or ":" in parts.netloc:
             raise Rejected("expected S3 keys in the AWS_* variables, not in the URL")
         self.url = url if parts.scheme else Path(url).expanduser().absolute().as_uri()
 

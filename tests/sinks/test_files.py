@@ -104,7 +104,9 @@ def test_a_version_1_manifest_is_read_within_the_size_limit(tmp_path):
         place.read("orders/a", 2)
 
 
-@pytest.mark.parametrize("url", ["", "ftp://127.0.0.1/x", "s3://key:hush@bucket/x"])
+@pytest.mark.parametrize(
+    "url", ["", "ftp://127.0.0.1/x", "s3://key:hush@bucket/x", "s3://key:hush/hush@bucket/x"]
+)
 def test_a_url_of_another_kind_or_with_keys_is_refused(url):
     with pytest.raises(Rejected, match="expected") as caught:
         Place(url)
