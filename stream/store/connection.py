@@ -24,6 +24,10 @@ _MALFORMED = (
 )
 
 
+class Unfit(Refused):
+    """The fault lies with the store or our access to it, and not with what was to be stored."""
+
+
 @dataclass(frozen=True)
 class Memory:
     """Bytes on one server: the fullest, in a cluster."""
@@ -44,8 +48,8 @@ class Memory:
 class Store:
     """Connects on first use, and may be shared between threads.
 
-    Every method raises `Unavailable` while the store is down or full, and `Refused` if it is
-    unfit or turns our credentials away. After `Unavailable`, a write may or may not have landed.
+    Every method raises `Unavailable` while the store is down or full, and `Unfit` if it is
+    set up wrongly or turns us away. After `Unavailable`, a write may or may not have landed.
     """
 
     def __init__(self, url: str) -> None:
@@ -99,7 +103,7 @@ class Store:
                 on_failure.callback(redis.close)
                 redis.ping()  # the URL's options are first used here
             except (ValueError, TypeError):
-                raise Refused(_MALFORMED) from None
+                raise Unfit(_MALFORMED) from None
             self._refuse_unfit(redis)
             on_failure.pop_all()
         return redis
@@ -129,14 +133,17 @@ class Store:
                     "Set that to noeviction"
                 )
 
-    def _refusal(self, reason: str) -> Refused:
-        return Refused(f"the store at {self.address} {reason}")
+    def _refusal(self, reason: str) -> Unfit:
+        return Unfit(f"the store at {self.address} {reason}")
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (exceptions.RedisError, exceptions.RedisClusterException) as error:
+            if isinstance(error, exceptions.ReadOnlyError) and isinstance(self._redis, Redis):
+                # After a failover, only a new connection finds where the address now leads.
+                self._redis.connection_pool.disconnect(inuse_connections=False)
             raise self._translate(error) from None
 
     def _translate(self, error: BaseException) -> Exception:

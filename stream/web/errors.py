@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from stream.errors import Refused, Unavailable
+from stream.store.connection import Unfit
 
 log = structlog.get_logger()
 
@@ -38,7 +39,10 @@ def handle_errors(app: FastAPI) -> None:
         return error_response(400, str(error))
 
     @app.exception_handler(Unavailable)
-    async def unavailable(_: Request, error: Unavailable) -> JSONResponse:
+    @app.exception_handler(Unfit)
+    async def unavailable(_: Request, error: Unavailable | Unfit) -> JSONResponse:
         # The cause names the store's address, which is for the operator and not for callers.
         log.warning("request put off", cause=str(error))
-        return error_response(503, "The store is down or full", {"Retry-After": "5"})
+        return error_response(
+            503, "The store is down, full or unfit", {"Retry-After": "5"}
+        )

@@ -20,6 +20,21 @@ def test_a_store_that_is_down_is_unavailable_until_it_is_back(valkey, store):
     assert store.call("GET", "kept") == b"yes"
 
 
+def test_an_address_that_moves_to_a_new_primary_is_followed(start_valkey, tmp_path):
+    old, new = start_valkey("unixsocket socket"), start_valkey("unixsocket socket")
+    address = tmp_path / "s"  # a link stands in for the host name of a managed service
+    address.symlink_to(old.directory / "socket")
+    with closing(Store(f"unix://{address}")) as store:
+        store.call("PING")
+        old.client.replicaof("127.0.0.1", new.port)
+        address.unlink()
+        address.symlink_to(new.directory / "socket")
+
+        with pytest.raises(Unavailable, match="read only"):
+            store.run(Script("claim"), ["key"], ["token", 60_000])
+        assert store.run(Script("claim"), ["key"], ["token", 60_000])
+
+
 def test_a_command_whose_reply_never_comes_is_not_sent_again(valkey):
     with closing(Store(f"{valkey.url}?socket_timeout=1")) as store:
         store.call("PING")

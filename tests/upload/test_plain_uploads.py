@@ -182,6 +182,16 @@ def test_a_zip_that_understates_its_size_is_not_unpacked(server):
     assert peak < 20 * 2**20
 
 
+def test_a_store_that_turns_us_away_is_not_blamed_on_the_upload(server, valkey):
+    url = plain_url(server)
+
+    valkey.client.execute_command("ACL SETUSER default -@scripting")
+    reply = server.http.put(url, content=file_of(2))
+
+    assert reply.status_code == 503  # after a 400, a sink would give the delivery up
+    assert str(valkey.port) not in reply.json()["message"]
+
+
 @pytest.mark.parametrize(("harm", "heal"), [("stop", "start"), ("fill", "make_room")])
 def test_a_store_that_is_down_or_full_gets_503_and_the_retry_counts(server, valkey, harm, heal):
     url = plain_url(server)

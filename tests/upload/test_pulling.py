@@ -58,6 +58,22 @@ def test_a_new_delivery_is_found_at_the_next_look(server, store, tmp_path):
     assert server.records("orders") == 2
 
 
+def test_a_store_that_turns_us_away_is_not_blamed_on_the_delivery(server, store, valkey, tmp_path):
+    clock = Clock()
+    puller = Puller(str(tmp_path), Serve(), store, clock)
+    deliver(tmp_path, "a", zip_of(file_of(2)))
+    store.call("PING")
+
+    valkey.client.execute_command("ACL SETUSER default -@scripting")
+    with pytest.raises(Refused, match="denies this user"):
+        puller.step()
+    valkey.client.execute_command("ACL SETUSER default +@scripting")
+
+    clock.now += 30
+    assert puller.step()
+    assert server.records("orders") == 2
+
+
 def test_a_damaged_delivery_blocks_no_other_and_counts_once_mended(server, store, tmp_path):
     clock = Clock()
     puller = Puller(str(tmp_path), Serve(), store, clock)

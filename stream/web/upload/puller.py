@@ -11,7 +11,7 @@ from sinks.files.place import Place
 from stream.clock import HOUR, Clock
 from stream.config.serve import Serve
 from stream.errors import Refused, Unavailable
-from stream.store.connection import Store
+from stream.store.connection import Store, Unfit
 from stream.store.uploads import FOR_GOOD, Upload, Uploads
 from stream.web.upload.archive import read_upload
 
@@ -79,6 +79,8 @@ class Puller:
             delivery, archive = self._place.read(name, self._settings.max_upload)
             upload = Upload(name, delivery.start * 1000, read_upload(archive, self._settings))
             Uploads(self._store, delivery.dataset, self._clock).add(upload, FOR_GOOD)
+        except Unfit:
+            raise
         except (Unacceptable, Refused) as error:
             self._damaged[name] = self._clock() + _RETRY_DAMAGED, str(error)
             log.error("delivery passed over", place=self._place.url, name=name, cause=str(error))
