@@ -2,19 +2,26 @@
 
 import shutil
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
 
 from stream.clock import DAY
+from stream.config.root import Config
 from stream.errors import Refused, Unavailable
 from stream.store.admission import StoreAdmission
 from stream.store.catalog import list_datasets
 from stream.store.checkpoints import Checkpoints, Move
 from stream.store.connection import Store
+from stream.store.merger import Merger
+from stream.store.references import References
+from stream.store.uploads import Uploads
 from tests.store.writer import ORDERS, Writer, profiles
 from tests.support.needs import skip_without
+from tests.support.serving import Server
 from tests.support.waiting import free_port, wait_until
+from tests.upload.calls import Transaction, file_of, reference_url, traces, upload, zip_of
 
 ACL_RULES = "~streamprofile:* +@read +@write +@scripting +@connection -@dangerous +info"
 
@@ -103,6 +110,27 @@ def test_a_cluster(cluster):
     cluster[2].client.config_set("maxmemory-policy", "allkeys-lru")
     with pytest.raises(Refused, match="may evict"):
         store.memory()
+
+
+def test_uploads_on_a_cluster(cluster):
+    url = f"redis+cluster://app:secret@127.0.0.1:{cluster[0].port}"
+    with closing(Store(url)) as store, Server(Config(), store) as server:
+        traced = file_of(1, {"whylabs.traceId": "t"})
+        upload(server, traced).raise_for_status()
+        committed, aborted = Transaction(server), Transaction(server)
+        committed.upload(zip_of(traced, file_of(2, region="eu"))).raise_for_status()
+        aborted.upload(file_of(8)).raise_for_status()
+        assert len(committed.status().json()["files"]) == 1
+        committed.commit().raise_for_status()
+        aborted.abort().raise_for_status()
+        for alias_taken_again in (file_of(16), file_of(32)):
+            server.http.put(reference_url(server, "training"), content=alias_taken_again)
+        Merger(store, Config().retention).drain()
+
+        assert (server.records("orders"), len(traces(server, "t"))) == (4, 2)
+        assert References(store, "orders").load("training")[()].records == 32
+        assert Uploads(store, "orders", time.time).not_yet_added(["a", "b"]) == ["a", "b"]
+    assert not any(node.client.keys("*:piece:*") for node in cluster)
 
 
 def test_sentinel_and_a_failover(start_valkey):

@@ -8,6 +8,7 @@ from stream.profile.whylogs import to_whylogs
 from tests.support.profiles import profile_of
 
 TEN_O_CLOCK = 1_798_797_600  # 2027-01-01T10:00:00Z, a Friday
+ORG = "/v0/organizations/org-1"
 KEY = "0123456789." + "s" * 53
 
 
@@ -46,8 +47,13 @@ def upload(server, file, **options):
     return server.http.put(plain_url(server, **options), content=file)
 
 
+def reference_url(server, alias):
+    body = {"alias": alias, "datasetTimestamp": TEN_O_CLOCK * 1000}
+    return server.http.post(f"{ORG}/log/reference/orders", json=body).json()["uploadUrl"]
+
+
 def traces(server, trace_id):
-    path = f"/v0/organizations/org-1/dataset-profiles/models/orders/trace/{trace_id}"
+    path = f"{ORG}/dataset-profiles/models/orders/trace/{trace_id}"
     return server.http.get(path).raise_for_status().json()["traces"]
 
 

@@ -3,14 +3,7 @@ import pytest
 from stream.errors import Refused
 from stream.store.references import Reference, References
 from tests.support.profiles import profile_of
-from tests.upload.calls import TEN_O_CLOCK, file_of
-
-ORG = "/v0/organizations/org-1"
-
-
-def reference_url(server, alias):
-    body = {"alias": alias, "datasetTimestamp": TEN_O_CLOCK * 1000}
-    return server.http.post(f"{ORG}/log/reference/orders", json=body).json()["uploadUrl"]
+from tests.upload.calls import ORG, TEN_O_CLOCK, file_of, reference_url
 
 
 def records(references, alias):
