@@ -36,6 +36,11 @@ class Standing:
         return max(self.stored or 0, self.earliest)
 
     @property
+    def truncated(self) -> bool:
+        """Whether Kafka has lost the last messages that were counted."""
+        return (self.stored or 0) > self.end
+
+    @property
     def lag(self) -> int:
         return max(self.end - self.start, 0)
 
@@ -123,10 +128,11 @@ def _problem(at: Standing, generation: int, marks: list[Mirror]) -> str | None:
             f"the topic {at.topic} was deleted and created again. To read the new one from its "
             f"start, run `{reset} --topic {at.topic} --to earliest`"
         )
-    if (at.stored or 0) > at.end:
+    if at.truncated:
+        # Not `--to latest`, which would skip whatever arrives until a person runs it.
         return (
             f"{place} ends at {at.end}, before the stored offset {at.stored}: Kafka has lost "
-            f"messages. Run `{reset} --topic {at.topic} --partition {at.partition} --to latest`"
+            f"messages. Run `{reset} --topic {at.topic} --partition {at.partition} --to {at.end}`"
         )
     for mark in marks:
         if not _contradicts(mark, at, generation):

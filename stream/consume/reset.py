@@ -61,8 +61,7 @@ class Reset:
         if not chosen:
             raise Refused(f"the dataset {self._dataset} has no such topic or partition in Kafka")
         for standing in standings:
-            # A reset overrules the evidence for the whole dataset, so it must leave none behind.
-            if standing.problem and standing not in self._selection:
+            if standing not in self._selection and _would_be_hidden(standing, chosen):
                 raise Refused(
                     f"this reset leaves out partition {standing.partition} of {standing.topic}, "
                     f"which needs one too: {standing.problem}"
@@ -90,6 +89,13 @@ class Reset:
         if isinstance(self._target, datetime):
             return self._cluster.offsets_at([at.key for at in chosen], self._target.timestamp())
         return {at.key: _offset(at, self._target) for at in chosen}
+
+
+def _would_be_hidden(at: Standing, chosen: list[Standing]) -> bool:
+    """A reset overrules all mirrors and its topics' ids. Other problems show again after it."""
+    if at.recreated:
+        return any(other.topic == at.topic for other in chosen)
+    return at.problem is not None and not at.truncated
 
 
 def _offset(at: Standing, target: str | int) -> int:

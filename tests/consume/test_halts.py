@@ -2,7 +2,7 @@ import pytest
 from confluent_kafka import Consumer, TopicPartition
 
 from stream.errors import Refused
-from stream.store.checkpoints import Checkpoints
+from stream.store.checkpoints import Checkpoints, Move
 
 
 def recreate(rig):
@@ -64,6 +64,48 @@ def test_a_topic_recreated_under_a_consumer_is_not_counted_from_the_old_offset(r
 
     assert "created again" in consumer.status().halted["orders"]
     assert rig.records() == 20
+
+
+def test_recreated_topics_are_reset_one_by_one_and_the_others_keep_their_place(rig):
+    topics = [rig.new_topic() for _ in range(3)]
+    rig.settings["datasets"]["orders"]["topics"] = topics
+    for topic in topics:
+        rig.send(5, topic)
+    rig.drain()
+    for rig.topic in topics[1:]:
+        recreate(rig)
+        rig.send(7, producer=rig.kafka.producer())
+
+    for topic in topics[1:]:
+        with pytest.raises(Refused, match="created again"):
+            rig.drain()
+        rig.reset("earliest", topic=topic)
+    rig.drain()
+
+    rig.assert_counted()
+
+
+def test_partitions_that_end_before_their_stored_offsets_halt_until_each_is_reset(rig):
+    rig.new_topic(partitions=3)
+    for partition in range(3):
+        rig.send(5, partition=partition)
+    rig.drain()
+    # As after an unclean election: Kafka no longer has the last offsets that were counted.
+    topic_id = rig.standings()[0].topic_id
+    Checkpoints(rig.store, "orders").commit(
+        0, [Move(rig.topic, topic_id, partition, 5, 50) for partition in (0, 1)], {}
+    )
+    rig.send(3, partition=2)
+
+    for partition in (0, 1):
+        fix = f"offsets reset orders --topic {rig.topic} --partition {partition} --to 5`"
+        with pytest.raises(Refused, match=f"ends at 5, before the stored offset 50.*{fix}"):
+            rig.drain()
+        rig.send(2, partition=partition)  # traffic goes on while a person is found
+        rig.reset(5, topic=rig.topic, partition=partition)
+    rig.drain()
+
+    rig.assert_counted()
 
 
 def test_an_emptied_store_halts_and_a_reset_to_the_mirror_repeats_nothing(rig, valkey, drained):
