@@ -1,7 +1,7 @@
 """The worker that merges increments, sweeps unpublished pieces and folds old detail away."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
 
@@ -21,6 +21,10 @@ _STEP_SECONDS = 1.0
 _TURN_MS = 5_000
 _TIDY_SECONDS = 60
 _RETRY_SECONDS = 0.05
+
+
+class _NotOurTurn(Exception):
+    """Another merger is at work on the dataset."""
 
 
 class Merger:
@@ -46,6 +50,8 @@ class Merger:
         for keys in behind:
             try:
                 worked |= self._take_turn(keys, _STEP_SECONDS / len(behind))
+            except _NotOurTurn:
+                pass
             except Refused as error:  # one unreadable dataset must not hold up the others
                 refusal = Refused(f"cannot merge {keys.name}: {error}")
         if refusal:
@@ -55,11 +61,11 @@ class Merger:
     def drain(self) -> None:
         for keys in known_datasets(self._store):
             published = set(unmerged(self._store, keys))
-            while pieces := [p for p in unmerged(self._store, keys) if p in published]:
+            while published.intersection(unmerged(self._store, keys)):
                 try:
-                    if not self._merge(keys, pieces, inf):
+                    if not self._take_turn(keys, _STEP_SECONDS):
                         break
-                except Outdated:
+                except _NotOurTurn:
                     time.sleep(_RETRY_SECONDS)
         while self._tidy():
             pass
@@ -71,18 +77,18 @@ class Merger:
         # Taking turns only saves work. What keeps mergers from counting twice is the revision.
         turn = Claim(self._store, keys.key("merging"))
         if not turn.take(_TURN_MS):
-            return False
+            raise _NotOurTurn
         try:
-            return self._merge(keys, unmerged(self._store, keys), seconds)
+            return self._merge(keys, seconds)
         except Outdated:
             time.sleep(_RETRY_SECONDS)
             return True
         finally:
             turn.release()
 
-    def _merge(self, keys: DatasetKeys, pieces: Sequence[str], seconds: float) -> bool:
+    def _merge(self, keys: DatasetKeys, seconds: float) -> bool:
         revision = Revision(self._store, keys)
-        backlog = Backlog(self._store, keys, pieces)
+        backlog = Backlog(self._store, keys, unmerged(self._store, keys))
         found = bool(backlog)
         deadline = time.monotonic() + seconds
         while backlog and time.monotonic() < deadline:

@@ -82,14 +82,24 @@ def test_a_crash_part_way_loses_nothing_and_repeats_nothing(writer, tiny_batches
     assert_merged(writer, TWICE)
 
 
-def test_a_merger_that_wakes_after_another_did_its_work_adds_nothing(writer):
+def test_a_merger_that_wakes_after_another_did_its_work_adds_nothing(writer, valkey):
     def freeze(point):
+        valkey.client.delete(ORDERS.key("merging"))  # its turn runs out
         writer.write(COUNTS)
         writer.merge()
 
     writer.write(COUNTS)
     writer.merger(reached=freeze).step()
     assert_merged(writer, TWICE)
+
+
+def test_a_running_merger_leaves_the_work_to_one_that_drains(writer):
+    rival_points = []
+    rival = writer.merger(reached=rival_points.append)
+    writer.write(COUNTS)
+    writer.merger(reached=lambda point: rival.step()).drain()
+    assert rival_points == []
+    assert_merged(writer, COUNTS)
 
 
 def test_a_merger_that_wakes_does_not_undo_a_fold_of_the_same_hour(writer):
