@@ -101,7 +101,7 @@ class Consumer:
             joined=self._membership.joined,
             partitions=tuple(map(self._partition_status, sorted(self._membership.owned))),
             messages={feed.name: dict(feed.messages) for feed in feeds},
-            checkpoints=sum((Counter(dict(feed.outcomes)) for feed in feeds), Counter()),
+            checkpoints=dict(sum((Counter(dict(feed.outcomes)) for feed in feeds), Counter())),
             rebalances=dict(self._membership.rebalances),
             last_checkpoint=max(filter(None, (f.last_checkpoint for f in feeds)), default=None),
             paused=self._store_problem or "; ".join(pauses) or None,

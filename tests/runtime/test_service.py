@@ -117,6 +117,7 @@ def test_every_declared_metric_is_served_and_none_holds_a_value(start, valkey, k
     assert found["messages_total", "orders", "profiled"] == 4
     assert found["messages_total", "orders", "skipped/unparseable"] == 1
     assert found["lag", "orders", "0", topic] == 0
+    assert get(service, "/status").json()["consumer"]["checkpoints"]["accepted"] > 0
     assert "atlantis" not in get(service, "/metrics").text + get(service, "/status").text
 
 
