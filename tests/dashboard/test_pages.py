@@ -56,6 +56,7 @@ def test_an_incident_is_followed_from_the_overview_to_its_hour_and_segment(shop,
     follow(page, "region = eu")
     expect(tile(page, "Null or missing")).to_have_text("2.08%")
 
+    expect(read_chart(page, "Distinct values", "End")).to_contain_text("23:00 UTC · so far")
     tooltip = read_chart(page, "Null or missing", "End", *["ArrowLeft"] * 13)
     expect(tooltip).to_have_text(re.compile("Jan 2, 10:00 UTC.*100%"))
 

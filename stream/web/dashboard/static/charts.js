@@ -19,7 +19,12 @@ export const NUMBERS = { format: format.short, exact: format.number, range: padd
 /** Each of `lines` is {label, color, values}, with a value for each window of the timeline. */
 export function lineChart(name, timeline, y, lines) {
   const area = lines.length === 1 ? { fill: `${lines[0].color}1f` } : {};
-  const series = lines.map(({ color, values }) => ({ ...line(color), ...area, values }));
+  // A count so far stands apart as a dot. On the line, every new hour would look like a collapse.
+  const isApart = (at) => y === COUNTS && at === timeline.open;
+  const series = lines.flatMap(({ color, values }) => [
+    { ...line(color), ...area, values: values.map((value, at) => (isApart(at) ? null : value)) },
+    { ...line(color), values: values.map((value, at) => (isApart(at) ? value : null)) },
+  ]);
   return timeChart({ name, timeline, y, series, shown: lines });
 }
 
@@ -74,7 +79,13 @@ export function quantileBands(name, timeline, quantiles) {
 function timeChart({ name, timeline, y, series, shown, bands, legend }) {
   const { from, to, step } = timeline;
   const explain = (at) => ({
-    title: windowLabel(timeline, at) + (timeline.partial?.[at] ? " · partial" : ""),
+    title: [
+      windowLabel(timeline, at),
+      at === timeline.open && "so far",
+      timeline.partial?.[at] && "partial",
+    ]
+      .filter(Boolean)
+      .join(" · "),
     rows: shown.map(({ values, ...key }) => ({ ...key, text: y.exact(values[at]) })),
   });
   const tick = (time) => {

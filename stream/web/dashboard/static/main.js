@@ -42,7 +42,7 @@ async function liveView(view) {
     ...view,
     datasets,
     dataset,
-    span,
+    span: { ...span, now: format.seconds(now) },
     now: format.seconds(now),
     isSignedIn: needs_key,
     ask: (name, more, about = dataset) => request(route(name, about), { ...scope(about), ...more }),

@@ -48,12 +48,14 @@ export const spanParams = ({ from, to, granularity }) => ({
 
 /** Every window of a span, with or without data. A report's span is that of its data. */
 export class Timeline {
-  constructor({ from, to, granularity }, starts) {
+  constructor({ from, to, granularity, now }, starts) {
     this.granularity = granularity;
     this.step = STEPS[granularity];
     this.from = from ?? seconds(starts[0]);
     this.to = to ?? seconds(starts.at(-1)) + this.step;
     this.length = Math.round((this.to - this.from) / this.step) || 0;
+    /** The place of the window that has not ended, which may lie outside. */
+    this.open = Math.floor((now - this.from) / this.step);
     this.places = starts.map((start) => (seconds(start) - this.from) / this.step);
   }
 
