@@ -1,10 +1,9 @@
 """How one profile differs from another."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
-import numpy as np
 
 from stream.profile.column import Column
 from stream.profile.keys import OVERFLOW
@@ -32,6 +31,16 @@ class Change(msgspec.Struct, frozen=True):
     summary: str
 
 
+class _Records(NamedTuple):
+    """On each side. One record's array elements are alike, so no sample is larger than this."""
+
+    old: int
+    new: int
+
+    def cap(self, old_size: int, new_size: int) -> tuple[int, int]:
+        return min(self.old, old_size), min(self.new, new_size)
+
+
 def compare(baseline: Profile, current: Profile) -> list[Change]:
     """Every difference that the sketches show: those that drifted first, the worst on top."""
     if not (baseline.records and current.records):
@@ -48,11 +57,12 @@ def _of_column(path: str, baseline: Profile, current: Profile) -> Iterator[Chang
         yield _one_sided(path, "vanished_field", baseline, current)
     else:
         before, after = baseline.columns[path], current.columns[path]
-        yield _null_rate(path, before, after)
-        yield _type(path, before, after)
+        records = _Records(baseline.records, current.records)
+        yield _null_rate(path, before, after, records)
+        yield _type(path, before, after, records)
         if not (before.redacted or after.redacted):
-            yield _numbers(path, before, after)
-            yield _categories(path, before, after)
+            yield _numbers(path, before, after, records)
+            yield _categories(path, before, after, records)
 
 
 def _one_sided(
@@ -60,24 +70,25 @@ def _one_sided(
 ) -> Change:
     column = having.columns[path]
     share = column.present / max(having.records, column.present + column.missing)
-    sure = _differ(share, having.records, 0, lacking.records)
+    sure = _differ(share, 0, having.records, lacking.records)
     if OVERFLOW in lacking.columns:
         return Change(path, kind, "share", share, False, f"{path} may be past the cap on columns")
     verb = "is new, in" if kind == "new_field" else "has vanished; it was in"
     return Change(path, kind, "share", share, sure, f"{path} {verb} {percent(share)} of records")
 
 
-def _null_rate(path: str, before: Column, after: Column) -> Change | None:
+def _null_rate(path: str, before: Column, after: Column, records: _Records) -> Change | None:
     old, new = before.null_rate, after.null_rate
     if old == new:
         return None
-    sure = _differ(old, before.present + before.missing, new, after.present + after.missing)
+    sizes = records.cap(before.present + before.missing, after.present + after.missing)
+    sure = _differ(old, new, *sizes)
     gap = abs(new - old)
     summary = f"{path} is null or missing in {percent(new)} (was {percent(old)})"
     return Change(path, "null_rate", "share", gap, sure and gap >= _NOTABLE_SHARE, summary)
 
 
-def _type(path: str, before: Column, after: Column) -> Change | None:
+def _type(path: str, before: Column, after: Column, records: _Records) -> Change | None:
     old_size, new_size = sum(before.types.values()), sum(after.types.values())
     if not (old_size and new_size):
         return None
@@ -89,7 +100,7 @@ def _type(path: str, before: Column, after: Column) -> Change | None:
     if not gap:
         return None
     notable = gap >= _NOTABLE_SHARE or not old[gained]
-    sure = _differ(old[gained], old_size, new[gained], new_size)
+    sure = _differ(old[gained], new[gained], *records.cap(old_size, new_size))
     summary = (
         f"{path} is {gained} in {percent(new[gained])} (was {percent(old[gained])}), "
         f"in place of {lost}"
@@ -97,19 +108,19 @@ def _type(path: str, before: Column, after: Column) -> Change | None:
     return Change(path, "type", "share", gap, notable and sure, summary)
 
 
-def _numbers(path: str, before: Column, after: Column) -> Change | None:
+def _numbers(path: str, before: Column, after: Column, records: _Records) -> Change | None:
     old_size, new_size = map(distances.count_numbers, (before, after))
     if not (old_size and new_size):
         return None
     distance = distances.ks(before, after)
     if _moves_on(path, before, after) or counts_on(before, after):
         return Change(path, "numbers", "ks", distance, False, f"{path} is an id, counter or time")
-    noise = float(distances.ks_noise(old_size, new_size, _EVIDENCE))
+    noise = float(distances.ks_noise(*records.cap(old_size, new_size), _EVIDENCE))
     summary = f"{path}: {numbers_moved(before.quantiles(RANKS), after.quantiles(RANKS))}"
     return Change(path, "numbers", "ks", distance, distance > max(noise, NOTABLE_DISTANCE), summary)
 
 
-def _categories(path: str, before: Column, after: Column) -> Change | None:
+def _categories(path: str, before: Column, after: Column, records: _Records) -> Change | None:
     sides = [
         (distances.category_counts(column), column.types["string"] + column.types["boolean"])
         for column in (before, after)
@@ -120,14 +131,14 @@ def _categories(path: str, before: Column, after: Column) -> Change | None:
         for value, count in counts.items()
         if count >= max(_FEWEST_OF_A_CATEGORY, _SMALLEST_CATEGORY * size)
     )
-    values, sizes = list(dict.fromkeys(common)), np.array([size for _, size in sides])
-    if not (values and sizes.all()):
+    values, sizes = list(dict.fromkeys(common)), records.cap(*(size for _, size in sides))
+    if not (values and all(sizes)):
         return None
     old, new = (distances.shares_of(counts, size, values) for counts, size in sides)
     distance = float(distances.hellinger(old, new))
     if _moves_on(path, before, after):
         return Change(path, "categories", "hellinger", distance, False, f"{path} is an id or time")
-    noise = float(distances.hellinger_noise(sizes[0], sizes[1], _EVIDENCE, len(values)))
+    noise = float(distances.hellinger_noise(*sizes, _EVIDENCE, len(values)))
     drifted = distance > max(noise, NOTABLE_DISTANCE)
     summary = f"{path}: {categories_moved(values, old, new)}"
     return Change(path, "categories", "hellinger", distance, drifted, summary)
@@ -137,7 +148,7 @@ def _moves_on(path: str, before: Column, after: Column) -> bool:
     return is_identifier(path, before) and is_identifier(path, after)
 
 
-def _differ(first: float, first_size: int, second: float, second_size: int) -> bool:
+def _differ(first: float, second: float, first_size: int, second_size: int) -> bool:
     """Whether chance is a poor explanation of two rates."""
     pooled = (first * first_size + second * second_size) / (first_size + second_size)
     sides = (first, first_size), (second, second_size)

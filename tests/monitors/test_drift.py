@@ -77,6 +77,15 @@ def test_small_samples_that_differ_by_chance_have_not_drifted():
     assert [change for _ in range(50) for change in drifted(sample(), sample())] == []
 
 
+def test_the_like_elements_of_one_array_count_as_one_witness():
+    random = np.random.default_rng(3)
+
+    def sample():
+        return profile_of([{"lines": [value] * 100} for value in random.normal(size=30).tolist()])
+
+    assert [change for _ in range(10) for change in drifted(sample(), sample())] == []
+
+
 def test_a_change_of_unit_is_not_taken_for_a_counter():
     amounts = np.random.default_rng(3).integers(10**6, 10**7, 1000)
 

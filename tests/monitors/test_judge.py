@@ -43,7 +43,7 @@ def told(alerts):
     ("fault", "words"),
     [
         ({"nulls": 100}, "price is null or missing in 25% (usually 1%)"),
-        ({"garbage": 100}, "messages are incorrect in 20% (usually 0%)"),
+        ({"garbage": 100}, "incorrect messages make up 20% (usually 0%)"),
         ({"user": False}, "user has vanished (usually in 100%)"),
         ({"promo": True}, "promo is a new field, in 100%"),
         ({"channel": "?"}, 'channel has drifted (Hellinger 0.71): "web" is 0% (was 50%)'),

@@ -16,7 +16,7 @@ def finding(trial: Trial, subject: Subject, settings: Monitors) -> str | None:
     if path is None:
         limit = settings.max_incorrect_share
         found = _too_high(trial, subject, lambda reading: reading.incorrect, limit)
-        return found and f"messages are incorrect in {found}"
+        return found and f"incorrect messages make up {found}"
     if subject.monitor is Monitor.DRIFT:
         return shift(trial, path, settings.max_drift.get(path))
     if subject.monitor is Monitor.SCHEMA:

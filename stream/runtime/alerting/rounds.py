@@ -71,6 +71,10 @@ class Rounds:
 
     def _judge(self, watch: Watch, newest: int, now: float) -> Iterator[None]:
         full_before = max(watch.open_from, self._full_before())
+        # Behind a lag or a backfill, the newest hour is old news.
+        is_live = max(newest, self._passed.at if self._passed else 0) > now - _FRESH
+        if not is_live and full_before == watch.open_from:
+            return
         pinned = [alert.subject.segment for alert in watch.firing]
         yield from self._history.refresh(newest, full_before, pinned)
         readings = self._history.readings
@@ -82,9 +86,7 @@ class Rounds:
             for hour in hours:
                 Hearing(watch, self._settings, readings, hour, full=True).hold()
                 yield
-        # Behind a lag or a backfill, the newest hour is old news.
-        keeping_up = self._passed is not None and self._passed.at > now - _FRESH
-        if keeping_up or newest > now - _FRESH:
+        if is_live:
             for hour in range(max(full_before, newest - HOUR), newest + HOUR, HOUR):
                 Hearing(watch, self._settings, readings, hour, full=False).hold()
         watch.news_from = int(newest - _FRESH - self._settings.grace)

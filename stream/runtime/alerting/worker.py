@@ -35,7 +35,7 @@ class _Duty:
         self._new_rounds = partial(Rounds, store, dataset, settings, clock)
         self._rounds = self._new_rounds()
         self._round: Iterator[None] | None = None
-        self._spent = 0.0
+        self._spent = self._spent_before = 0.0
 
     def work(self, seconds: float) -> bool:
         """Returns whether a round is left unfinished."""
@@ -47,9 +47,13 @@ class _Duty:
         finally:
             self._spent += time.monotonic() - started
             if not unfinished:
-                rest = min(max(_SHORTEST_REST, _REST_FACTOR * self._spent), _LONGEST_REST)
-                self._round, self._spent, self.due = None, 0.0, self._clock() + rest
+                self._rest()
         return unfinished
+
+    def _rest(self) -> None:
+        usual = min(self._spent, self._spent_before)  # loading the history happens only once
+        self.due = self._clock() + min(max(_SHORTEST_REST, _REST_FACTOR * usual), _LONGEST_REST)
+        self._round, self._spent, self._spent_before = None, 0.0, self._spent
 
     def _advance(self, deadline: float) -> bool:
         if not self.lease.take(_LEASE_MS):
