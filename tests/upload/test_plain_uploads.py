@@ -182,6 +182,24 @@ def test_a_zip_that_understates_its_size_is_not_unpacked(server):
     assert peak < 20 * 2**20
 
 
+def test_an_upload_takes_little_memory_until_its_turn_to_be_read(server):
+    url, peaks = plain_url(server), []
+
+    def slow_sender():
+        for _ in range(1024):
+            yield bytes(2**16)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+
+    tracemalloc.start()
+    try:
+        reply = server.http.put(url, content=slow_sender())
+    finally:
+        tracemalloc.stop()
+
+    assert reply.status_code == 400
+    assert peaks[0] < 16 * 2**20
+
+
 def test_a_store_that_turns_us_away_is_not_blamed_on_the_upload(server, valkey):
     url = plain_url(server)
 

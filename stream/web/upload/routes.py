@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from urllib.parse import unquote
 from uuid import uuid4
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, SpooledTemporaryFile, to_thread
 from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 from pydantic import BeforeValidator
 from starlette.requests import ClientDisconnect
@@ -29,6 +29,8 @@ _MODEL = _ORG + "/dataset-profiles/models/{dataset}"
 _MAX_JSON_BYTES = 4 * 1024 * 1024
 _READERS = 2
 """Uploads decoded at once. More would take more memory and no less time."""
+_WAITING_BYTES = 4 * 1024 * 1024
+"""A larger upload waits for its turn in a temporary file."""
 
 
 class UploadApi:
@@ -135,11 +137,15 @@ class UploadApi:
     async def put(self, request: Request, name: str, signature: str) -> Response:
         """Takes a whylogs file, or a ZIP of them. The signature stands in for the API key."""
         slot = await to_thread.run_sync(self._slots.redeem, name, signature)
-        try:
-            data = await request.body()
-        except ClientDisconnect:
-            raise Refused("the upload was cut short") from None
-        await to_thread.run_sync(self._slots.fill, slot, data, limiter=self._readers)
+        async with SpooledTemporaryFile(_WAITING_BYTES) as body:
+            try:
+                async for chunk in request.stream():
+                    await body.write(chunk)
+            except ClientDisconnect:
+                raise Refused("the upload was cut short") from None
+            await body.seek(0)
+            async with self._readers:
+                await to_thread.run_sync(self._slots.fill, slot, await body.read())
         return Response()
 
     def _transaction(self, transaction_id: str) -> Transaction:
