@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from stream.consume.status import ConsumerStatus
-from stream.runtime.roles import CONSUMER, SINK_PREFIX
+from stream.runtime.roles import CONSUMER
 from stream.store.connection import Memory
-from stream.web.status import WorkerStatus
+from stream.web.status import SINK_PREFIX, WorkerStatus
 
 PROBE = "store"
 

@@ -13,11 +13,11 @@ from stream.runtime.loop import Worker
 from stream.store.connection import Store
 from stream.store.merger import Merger
 from stream.store.snapshotter import Snapshotter
+from stream.web.status import SINK_PREFIX
 from stream.web.upload.puller import pullers
 
 CONSUMER = "consumer"
 MERGER = "merger"
-SINK_PREFIX = "sink:"
 
 
 class Role(StrEnum):

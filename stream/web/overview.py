@@ -17,12 +17,13 @@ from stream.store.forecast import bytes_in_a_year
 from stream.store.keys import DatasetKeys, Namespace
 from stream.store.outbox import Figures, Outbox
 from stream.store.queries import Query, read_profiles
-from stream.web.status import InstanceStatus
+from stream.web.status import SINK_PREFIX, InstanceStatus
 
 NOT_PERSISTENT = (
     "the store does not persist: a restart would lose counts and halt the consumers. "
     "Set appendonly yes"
 )
+_HOURS_THAT_MAY_WAIT = 48  # enough for a sink that is run once a day
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def overview(store: Store, retention: Retention) -> Overview:
     problems = [
         *_store_problems(about),
         *(problem for dataset in datasets for problem in _dataset_problems(dataset)),
+        *_neglected_sinks(datasets, running),
         *(problem for instance in running for problem in _instance_problems(instance)),
     ]
     return Overview(about, running, datasets, list(dict.fromkeys(problems)))
@@ -164,6 +166,21 @@ def _dataset_problems(dataset: DatasetOverview) -> Iterator[str]:
                 f"{dataset.name}: {figures.in_doubt} deliveries to {sink} are in doubt: "
                 "see `streamprofile deliveries`"
             )
+
+
+def _neglected_sinks(
+    datasets: Sequence[Backlog], running: Sequence[InstanceStatus]
+) -> Iterator[str]:
+    """Nothing undelivered expires, so a sink that has left the config slowly fills the store."""
+    workers = {worker.name for instance in running for worker in instance.workers}
+    for dataset in datasets:
+        for sink, figures in dataset.sinks.items():
+            if figures.pending > _HOURS_THAT_MAY_WAIT and SINK_PREFIX + sink not in workers:
+                yield (
+                    f"{dataset.name}: {figures.pending:,} hours wait for the sink {sink}, which "
+                    "no process runs. Start it, or delete them with "
+                    f"`streamprofile deliveries --drop-sink {sink}`"
+                )
 
 
 def _instance_problems(instance: InstanceStatus) -> Iterator[str]:

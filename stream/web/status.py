@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from stream.consume.status import ConsumerStatus
 from stream.store.connection import Memory
 
+SINK_PREFIX = "sink:"
+"""A sink's worker is named by this and the sink's own name."""
+
 
 @dataclass(frozen=True)
 class WorkerStatus:

@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from stream.clock import DAY
@@ -6,6 +7,7 @@ from stream.profile.keys import ProfileKey
 from stream.store import instances
 from stream.store.forecast import bytes_in_a_year
 from stream.web.overview import overview
+from stream.web.status import InstanceStatus, WorkerStatus
 from tests.store.writer import MONDAY, ORDERS, Writer, profile_messages
 from tests.support.waiting import wait_until
 
@@ -43,6 +45,18 @@ def test_a_topic_that_mostly_cannot_be_decoded_is_reported(store, others, report
 
     assert ("3 of 4 messages cannot be decoded. They look like Avro" in problems(store)) == reported
     assert bool(problems(store)) == reported
+
+
+def test_hours_that_pile_up_are_reported_unless_a_process_delivers_them(store):
+    writer = Writer(store, sinks=["retired"])
+    writer.write({(hour, None): 1 for hour in range(60)})
+    writer.merge()
+    assert "60 hours wait for the sink retired" in problems(store)
+
+    worker = WorkerStatus("sink:retired", 0, 0, 0, None)
+    running = InstanceStatus(("sink",), "host", 1, "", None, 0, (), (), (worker,), None, None)
+    instances.report(store, "sink", msgspec.json.encode(running), lifetime=600)
+    assert not problems(store)
 
 
 def test_a_halt_is_reported_with_no_consumer_running(store):
