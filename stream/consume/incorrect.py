@@ -12,14 +12,12 @@ from stream.consume.cluster import Cluster, Partition
 from stream.consume.lookup import fetch_messages
 from stream.consume.reader import Fetched, Reader
 from stream.decode.formats import decoder_for
-from stream.errors import Refused, Unavailable
+from stream.errors import Refused
 from stream.profile.profile import BAD_TIME, SKIPPED, Position, Profile
 from stream.profile.verdicts import BROKE, RuleId
 from stream.quality.days import bounds
 from stream.quality.evidence import Evidence, evidence_of, incorrect_on
 from stream.quality.rules import Rules
-
-_SILENCE_SECONDS = 30
 
 
 def fetch_examples(
@@ -73,19 +71,15 @@ def _read_between(
     """May run a little past the ends, where the topic has grown."""
     left = {partition for partition, start in starts.items() if start < ends[partition]}
     reader.start({partition: starts[partition] for partition in left})
-    heard = time.monotonic()
+    answers = reader.answers()
     while left:
-        if time.monotonic() > heard + _SILENCE_SECONDS:
-            raise Unavailable(f"Kafka sent no message within {_SILENCE_SECONDS} s")
-        for fetched in reader.read():
-            if fetched.error:
-                raise Unavailable(f"Kafka: {fetched.error.str()}")
-            if fetched.messages:
-                yield fetched
-            done = left & {*fetched.ends, *_at_their_ends(fetched, ends)}
-            reader.stop(done)
-            left -= done
-            heard = time.monotonic()
+        fetched = next(answers)
+        fetched.raise_error()
+        if fetched.messages:
+            yield fetched
+        done = left & {*fetched.ends, *_at_their_ends(fetched, ends)}
+        reader.stop(done)
+        left -= done
 
 
 def _at_their_ends(fetched: Fetched, ends: Mapping[Partition, int]) -> Iterator[Partition]:

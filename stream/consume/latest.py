@@ -1,6 +1,5 @@
 """A few of each topic's latest messages, read outside the group."""
 
-import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
 
@@ -9,10 +8,8 @@ from stream.consume.clients import reader_settings
 from stream.consume.cluster import Cluster, Partition
 from stream.consume.reader import Reader
 from stream.decode.batch import Messages
-from stream.errors import Unavailable
 
 _SAMPLE_SIZE = 100
-_TIMEOUT = 15.0
 
 
 def latest_messages(config: Config, partitions: Collection[Partition]) -> Iterator[Messages]:
@@ -23,14 +20,10 @@ def latest_messages(config: Config, partitions: Collection[Partition]) -> Iterat
     waiting = {p[0]: p for p in sorted(filled, key=lambda p: ends[p] - starts[p])}
     with closing(Reader(reader_settings(config))) as reader:
         reader.start({p: max(starts[p], ends[p] - _SAMPLE_SIZE) for p in waiting.values()})
-        deadline = time.monotonic() + _TIMEOUT
+        answers = reader.answers()
         while waiting:
-            if time.monotonic() > deadline:
-                raise Unavailable(f"Kafka sent nothing of {min(waiting)} within {_TIMEOUT:.0f} s")
-            for fetched in reader.read():
-                if fetched.error:
-                    raise Unavailable(f"Kafka, reading {fetched.topic}: {fetched.error.str()}")
-                reader.stop([waiting.pop(fetched.topic)])
-                if fetched.messages:
-                    yield fetched.to_columns()
-                deadline = time.monotonic() + _TIMEOUT
+            fetched = next(answers)
+            fetched.raise_error()
+            reader.stop([waiting.pop(fetched.topic)])
+            if fetched.messages:
+                yield fetched.to_columns()

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import compress, count, groupby
 from operator import itemgetter
@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from stream.consume.clients import connect
 from stream.consume.cluster import Partition
 from stream.decode.batch import Headers, Messages
+from stream.errors import Unavailable
 
 _BATCH = 20_000
 _LINGER_SECONDS = 0.05
+_LONGEST_SILENCE = 30
 _headers = cast(Callable[[Message], Headers | None], Message.headers)
 
 log = structlog.get_logger()
@@ -38,6 +40,10 @@ class Fetched:
     @property
     def out_of_range(self) -> bool:
         return self.error is not None and self.error.code() == KafkaError._AUTO_OFFSET_RESET
+
+    def raise_error(self) -> None:
+        if self.error:
+            raise Unavailable(f"Kafka, reading {self.topic}: {self.error.str()}")
 
     def to_columns(self, with_keys: bool = True, with_headers: bool = True) -> Messages:
         return Messages(
@@ -78,6 +84,15 @@ class Reader:
         for event in by_topic.pop(None, []):
             log.warning("Kafka reported an error", error=str(event.error()))
         return [_without_events(str(topic), found) for topic, found in by_topic.items()]
+
+    def answers(self) -> Iterator[Fetched]:
+        """Waits for batch after batch. The caller stops once it has all that it expects."""
+        heard = time.monotonic()
+        while time.monotonic() < heard + _LONGEST_SILENCE:
+            for fetched in self.read():
+                yield fetched
+                heard = time.monotonic()
+        raise Unavailable(f"Kafka sent no message within {_LONGEST_SILENCE} s")
 
     def close(self) -> None:
         self._client.close()
