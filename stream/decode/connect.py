@@ -42,13 +42,13 @@ def unwrap(document: bytes) -> bytes | None:
     """The payload, with its decimals as numbers; or the document, if it is no wrapper."""
     try:
         wrapper = _read_wrapper(document)
-    except msgspec.DecodeError:
+        payload = bytes(wrapper.payload)
+        if payload == b"null":
+            return None
+        decimals = _decimals_of(bytes(wrapper.schema))
+        return to_json(_with_numbers(json.loads(payload), decimals)) if decimals else payload
+    except (msgspec.DecodeError, ValueError, RecursionError):  # nothing has checked a key yet
         return document
-    payload = bytes(wrapper.payload)
-    if payload == b"null":
-        return None
-    decimals = _decimals_of(bytes(wrapper.schema))
-    return to_json(_with_numbers(json.loads(payload), decimals)) if decimals else payload
 
 
 @lru_cache(maxsize=32)

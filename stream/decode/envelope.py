@@ -64,7 +64,7 @@ def _whole_key(key: bytes | None, document: bytes | None) -> object:
     if document and document is not key and document[:1] not in b"{[":
         try:
             return json.loads(document)
-        except ValueError:
+        except (ValueError, RecursionError):
             return _as_text(key)
     return _as_text(document)
 

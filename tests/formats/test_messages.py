@@ -70,6 +70,19 @@ def test_a_field_of_the_key_can_segment_however_the_key_is_wrapped():
     assert segments([{"a": 1}] * 5, "[key].shop.id", keys=keys) == {"7": 3, None: 2}
 
 
+@pytest.mark.parametrize(
+    "schema", [b"[" * 100_000 + b"]" * 100_000, b'"\xff"', b"1" * 5000], ids=["deep", "bad", "long"]
+)
+def test_a_wrapped_key_that_cannot_be_read_has_no_fields(schema):
+    key = b'{"schema": %b, "payload": {"id": 7}}' % schema
+    assert segments([{"a": 1}] * 2, "[key].id", keys=[key, b'{"id": 8}']) == {None: 1, "8": 1}
+
+
+def test_a_framed_key_that_nests_without_end_is_still_a_key():
+    found = segments([{"a": 1}] * 2, "[key]", keys=[FRAME + b" " + b"[" * 100_000, b"eu"])
+    assert list(found.values()) == [1, 1] and "eu" in found
+
+
 def test_a_header_can_segment_and_the_last_of_a_name_counts():
     headers = [[("app.id", b"old"), ("app.id", b"web")], [("app.id", None)], [("x", b"y")], None]
     assert segments([{"a": 1}] * 4, "[header].app.id", headers=headers) == {"web": 1, None: 3}
