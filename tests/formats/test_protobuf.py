@@ -1,10 +1,13 @@
 import base64
 import json
+from pathlib import Path
 from random import Random
 
 import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessages
 
 from stream.decode.limits import MAX_ARRAY_LENGTH, MAX_DEPTH
 from stream.errors import Refused
@@ -61,7 +64,7 @@ def random_fields(descriptor, random, depth):
 
 def random_messages(shop, random, count):
     made = (random_fields(shop.Everything.DESCRIPTOR, random, 2) for _ in range(count))
-    return [shop.Everything(**fields).SerializeToString() for fields in made]
+    return [shop.Everything(**fields).SerializeToString(deterministic=True) for fields in made]
 
 
 def plain(field, value):
@@ -115,21 +118,50 @@ def test_messages_laid_end_to_end_merge_as_protobuf_merges_them(shop):
     assert list(map(exactly, found)) == [by_protobuf(shop, value) for value in values]
 
 
-def test_damaged_messages_are_skipped_where_protobuf_refuses_them(shop):
-    random = Random(3)
-    values = [damaged(value, random) for value in random_messages(shop, random, 300) * 10]
-    agreed = refused = 0
-    for value, found in zip(values, read(values, schema_file=schema(shop)), strict=True):
+@pytest.fixture
+def rewritten(shop):
+    """Has protobuf write a message again, without stray fields and values that were replaced.
+
+    Its own parser drops a map's entry that has a stray field, and refuses text that is not UTF-8
+    even where a later value replaces it. So this one has lists for maps, and bytes for text.
+    """
+    files = FileDescriptorSet.FromString(Path(shop.compiled).read_bytes()).file
+    messages = [message for file in files for message in file.message_type]
+    for message in messages:
+        messages += message.nested_type
+        message.ClearField("options")
+        for field in message.field:
+            field.type = Field.TYPE_BYTES if field.type == Field.TYPE_STRING else field.type
+    lenient = GetMessages(files)["shop.Everything"]
+
+    def rewrite(value):
+        message = lenient.FromString(value)
+        message.DiscardUnknownFields()
+        return message.SerializeToString()
+
+    return rewrite
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_damaged_messages_are_skipped_where_protobuf_refuses_them(shop, rewritten, seed):
+    def expected(value):
         try:
-            expected = by_protobuf(shop, value)
+            return by_protobuf(shop, rewritten(value))
         except DecodeError:
-            expected = exactly("unparseable")
-            refused += 1
-        agreed += exactly(found) == expected
-    # They may differ on what no serializer writes: groups, a faulty value that a later one
-    # replaces, and stray fields in a map's entry.
-    assert len(values) - agreed <= 3
-    assert 0.2 < refused / len(values) < 0.9
+            return exactly("unparseable")
+
+    random = Random(seed)
+    values = [damaged(value, random) for value in random_messages(shop, random, 300) * 10]
+    found = read(values, schema_file=schema(shop))
+    assert list(map(exactly, found)) == list(map(expected, values))
+    assert 0.2 < found.count("unparseable") / len(values) < 0.9
+
+
+def test_a_stray_field_in_a_maps_entry_and_bad_text_that_is_replaced_do_no_harm(shop):
+    stray = sized(b"\xca\x01", b"\x08\x02" + sized(b"\x12", b"a") + b"\x18\x01")
+    replaced = sized(b"\x72", b"\xff") + sized(b"\x72", b"b")
+    (found,) = read([stray + replaced], schema_file=schema(shop))
+    assert (found["by_number"], found["text"]) == ({"1": "a"}, "b")
 
 
 def test_unknown_fields_are_passed_over_and_unset_ones_have_defaults_or_are_missing(shop):
