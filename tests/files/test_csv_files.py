@@ -109,10 +109,26 @@ def test_text_among_numbers_is_pointed_out(read):
     assert [(log["column"], log["first_line"]) for log in logs] == [("v", 4)]
 
 
-def test_a_row_of_totals_is_pointed_out(read):
+@pytest.mark.parametrize("last", ["Total;3.3", "Grand total:;3.30", "SUM;3.3\n;"])
+def test_a_last_row_that_adds_up_the_others_is_left_out(read, last):
     with capture_logs() as logs:
-        read("a.csv", "shop,sales\na,1\nb,2\nTotal,3\n")
-    assert [log["line"] for log in logs if "totals" in log["event"]] == [4]
+        found = read("a.csv", f"{column(1.1, 2.2)}{last}\n")
+    assert found == as_topic(records(1.1, 2.2))
+    assert [(log["event"], log["line"]) for log in logs] == [("left out a row of totals", 4)]
+
+
+@pytest.mark.parametrize("count", [CHUNK_RECORDS - 1, CHUNK_RECORDS])
+def test_totals_are_of_the_whole_file_however_it_is_cut(read, count):
+    found = read("a.csv", f"{column(*[2] * count)}Total;{2 * count}\n")
+    assert found["records"] == count
+
+
+def test_a_last_row_that_is_only_called_total_counts_and_is_pointed_out(read):
+    with capture_logs() as logs:
+        found = read("a.csv", "firm,sales,fines\nBP,1,0\nShell,2,0\nTotal,4,0\n")
+    firms = [("BP", 1), ("Shell", 2), ("Total", 4)]
+    assert found == as_topic([{"firm": firm, "sales": n, "fines": 0} for firm, n in firms])
+    assert [log["line"] for log in logs if "counts as a record" in log["event"]] == [4]
 
 
 def test_a_row_of_another_length_is_skipped_and_counted(read):

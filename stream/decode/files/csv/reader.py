@@ -18,13 +18,13 @@ from stream.decode.batch import Batch, Messages
 from stream.decode.files.chunks import CHUNK_BYTES, Chunk, FileOptions
 from stream.decode.files.csv.header import Header, find_delimiter, find_header
 from stream.decode.files.csv.rows import Rows, read_rows
+from stream.decode.files.csv.totals import adds_up, without_labelled_end
 from stream.decode.files.csv.types import Survey
 from stream.decode.files.source import Source
 from stream.decode.limits import Skip
 from stream.errors import Refused
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_TOTALS = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _SPOOL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 log = structlog.get_logger()
@@ -75,18 +75,24 @@ def read_csv(source: Source, options: FileOptions) -> Iterator[tuple[Chunk, int]
     surveys = [Survey(options.decimal) for _ in header.names]
 
     with SpooledTemporaryFile(CHUNK_BYTES) as spool:
-        tables = (_tabulate(source, rows, header, surveys) for rows in chain([first], runs))
-        count = _write(spool, tables)
+        labelled = Rows([], [])
+        runs = without_labelled_end(chain([first], runs), header.line, labelled)
+        count = _write(spool, (_tabulate(source, rows, header, surveys) for rows in runs))
+        ending = []
+        if labelled.lines and not _are_totals(source, labelled, header, surveys, spool):
+            ending = [_tabulate(source, labelled, header, surveys)]
         names = _column_names(header, surveys)
         for at, name in names.items():
             _report_doubts(source.name, name, surveys[at])
-        spool.seek(0)
-        for done, spooled in enumerate(pa.ipc.open_stream(spool), 1):
-            if done == count and len(spooled):
-                _report_totals(source.name, spooled)
+        for done, spooled in enumerate(chain(_replay(spool), ending), 1):
             if len(spooled):
-                position = source.bytes_read() * done // count
+                position = source.bytes_read() * done // (count + len(ending))
                 yield Piece(source.name, spooled, names, surveys), position
+
+
+def _replay(spool: IO[bytes]) -> Iterator[pa.RecordBatch]:
+    spool.seek(0)
+    yield from pa.ipc.open_stream(spool)
 
 
 def _write(spool: IO[bytes], tables: Iterator[pa.RecordBatch]) -> int:
@@ -144,10 +150,23 @@ def _column_names(header: Header, surveys: list[Survey]) -> dict[int, str]:
     }
 
 
-def _report_totals(file: str, last: pa.RecordBatch) -> None:
-    label, line = last["cells 0"][-1].as_py(), last["line"][-1].as_py()
-    if _TOTALS.fullmatch(label or ""):
-        log.warning("the last row looks like totals, and counts as a record", file=file, line=line)
+def _are_totals(
+    source: Source, row: Rows, header: Header, surveys: list[Survey], spool: IO[bytes]
+) -> bool:
+    """The row is surveyed apart, so that it has no say in the columns' types unless it counts."""
+    apart = [Survey(survey.decimal) for survey in surveys]
+    names = {at: str(at) for at in range(len(surveys))}
+    last = Piece(source.name, _tabulate(source, row, header, apart), names, apart)
+    above = (Piece(source.name, spooled, names, surveys) for spooled in _replay(spool))
+    if adds_up(last.decode(), (piece.decode() for piece in above if len(piece))):
+        log.warning("left out a row of totals", file=source.name, line=row.lines[0])
+        return True
+    log.warning(
+        "the last row is called a total but adds up no column, so it counts as a record",
+        file=source.name,
+        line=row.lines[0],
+    )
+    return False
 
 
 def _report_doubts(file: str, column: str, survey: Survey) -> None:
