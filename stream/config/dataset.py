@@ -1,5 +1,8 @@
 """What to read, and how to window and segment it."""
 
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -19,7 +22,16 @@ def _one_per_record(path: str) -> str:
     return path
 
 
+def _reads_dates(spelling: str) -> str:
+    moment = datetime(2024, 6, 15, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(moment.strftime(spelling), spelling).year == moment.year:  # noqa: DTZ007
+            return spelling
+    raise ValueError("expected a `strptime` format with the year, such as '%d/%m/%Y %H:%M'")
+
+
 RecordField = Annotated[str, Field(min_length=1), AfterValidator(_one_per_record)]
+TimeFormat = Annotated[str, AfterValidator(_reads_dates)]
 
 
 class Dataset(Section):
@@ -27,7 +39,7 @@ class Dataset(Section):
     """The topics that feed this dataset."""
     time_field: RecordField | None = None
     """The field that holds each record's time. Left out: the Kafka timestamp."""
-    time_format: str | None = None
+    time_format: TimeFormat | None = None
     """A `strptime` format, where `time_field` is neither ISO 8601 nor an epoch number."""
     time_zone: ZoneInfo = ZoneInfo("UTC")
     """The zone of times that give no offset, and of quality days, such as `Europe/Berlin`."""

@@ -160,3 +160,14 @@ def test_weeks_begin_on_monday():
     sunday = int(datetime.fromisoformat("2027-01-03T23:59Z").timestamp())
     assert iso_time(Granularity.WEEK.floor(sunday)) == "2026-12-28T00:00:00Z"
     assert iso_time(Granularity.WEEK.floor(sunday + 60)) == "2027-01-04T00:00:00Z"
+
+
+@pytest.mark.parametrize("spelling", ["%d/%d/%Y", "%s", "yyyy-MM-dd", "%b %d %H:%M:%S"])
+def test_a_time_format_that_could_date_no_record_is_refused(spelling):
+    with pytest.raises(ValueError, match="with the year"):
+        Dataset(time_field="ts", time_format=spelling)
+
+
+@pytest.mark.parametrize("spelling", ["%y%m%d", "%d/%b/%Y:%H:%M:%S %z", "%c %Z", "%G-W%V-%u"])
+def test_usual_time_formats_are_accepted(spelling):
+    assert Dataset(time_field="ts", time_format=spelling).time_format == spelling
