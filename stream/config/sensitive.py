@@ -13,12 +13,13 @@ _UNMISTAKABLE = rf"""
   | (?:card|acct|account|passport|tax|social_?security|insurance|licen[sc]e)_?{_NUMBER}
   | (?:credit|debit)_?cards? | social_?security | drivers?_?(?:s_)?licen[sc]e
   | national_?(?:id|identity|identifier) | tax_?id
-  | emails?(?:addr|address|addresses|id)? | (?:tele|cell|mobile|home|work)phones?
+  | emails?(?:addr|address|addresses|id|hash)? | (?:tele|cell|mobile|home|work|user)phones?
+  | auth_?headers? | connection_?strings? | security_?codes?
 """
 _WHOLE_WORDS = rf"""
-    pwd | passw | pin | otp | jwt | bearer | cookies? | session_?(?:key|cookie)
+    pwd? | passw | pin | otp | jwt | bearer | cookies? | session_?(?:key|cookie)
   | pan | cvv | cvc | iban | ccn | cc_?{_NUMBER} | ssn | nino | cpf | aadhaa?r | passport
-  | e_mails? | mail_?(?:addr|address|from|to)
+  | id_cards? | e_mails? | mail_?(?:addr|address|from|to)
   | phones? | (?:phone|mobile|cell|tel|contact)_?{_NUMBER}
   | tel | fax | msisdn
 """

@@ -17,6 +17,7 @@ SENSITIVE = r"""
     national_id nationalID ssn SSN social_security_number passport_no tax_id
     email eMail E-Mail email2 emails[] emailAddress user.email user\.email billing_email email_id
     phone phoneNumber phone_numbers[] telephone mobile mobile_number phone_home phone.national
+    pw hashed_pw auth_header connection_string security_code id_card emailhash userphone
 """
 HARMLESS = """
     tokens_used email_verified emailVerified is_email_verified has_password password_changed_at
