@@ -12,7 +12,7 @@ from stream.decode.batch import Batch
 from stream.errors import Refused
 from stream.profile.keys import Granularity
 from stream.profile.profile import BAD_TIME, SKIPPED
-from stream.profile.profiler import Inspector, Profiler
+from stream.profile.profiler import Inspector, Profiler, named_fields
 from stream.profile.report import Report, roll_up
 
 TIME_ADVICE = (
@@ -34,7 +34,7 @@ def report_of(
     if granularity is not Granularity.ALL and dataset.time_field is None:
         raise Refused(f"windows by the {granularity} need each record's time: give --time-field")
     profiler = Profiler(dataset, clock=clock, inspectors=inspectors, granularity=granularity)
-    for batch in _checking_fields(batches, dataset):
+    for batch in _checking_fields(batches, dataset, inspectors):
         profiler.add(batch)
     report = roll_up(profiler.drain().items(), granularity, by_segment=True)
     warn_of_losses(report)
@@ -48,9 +48,11 @@ def warn_of_losses(report: Report) -> None:
         log.warning(f"records with a bad time count as of now: {TIME_ADVICE}", records=count)
 
 
-def _checking_fields(batches: Iterable[Batch], dataset: Dataset) -> Iterator[Batch]:
+def _checking_fields(
+    batches: Iterable[Batch], dataset: Dataset, inspectors: Sequence[Inspector]
+) -> Iterator[Batch]:
     """Warns at the end of a field that the dataset names and no record had: most likely a typo."""
-    absent = {*dataset.segments, *filter(None, [dataset.time_field])}
+    absent = named_fields(dataset, inspectors)
     unused = {*dataset.privacy.drop, *dataset.privacy.redact, *dataset.include}
     for batch in batches:
         absent -= batch.columns.keys()

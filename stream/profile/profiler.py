@@ -41,6 +41,12 @@ class Inspector(Protocol):
         ...
 
 
+def named_fields(dataset: Dataset, inspectors: Sequence[Inspector]) -> set[str]:
+    """The fields that give the segment and the time, and those that inspectors look at."""
+    inspected = (field for inspector in inspectors for field in inspector.fields)
+    return {*dataset.segments, *filter(None, [dataset.time_field]), *inspected}
+
+
 class Profiler:
     """Not for use by two threads at once.
 
@@ -63,8 +69,7 @@ class Profiler:
         self._granularity = granularity
         self._strict_time = strict_time
         self._treatment = treatment_for(dataset)
-        inspected = (field for inspector in inspectors for field in inspector.fields)
-        self._pinned = {*dataset.segments, *filter(None, [dataset.time_field]), *inspected}
+        self._pinned = named_fields(dataset, inspectors)
         self._start_afresh()
 
     @property

@@ -16,7 +16,7 @@ from stream.clock import Clock
 _QUIET_SECONDS = 30
 _REMEMBERED_KINDS = 1000
 _NUMBER = re.compile(r"\d+")
-_SUBJECT_KEYS = ("worker", "dataset", "sink", "topic")
+_SUBJECT_KEYS = ("worker", "dataset", "sink", "topic", "file", "column", "field")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _URL_QUERY = re.compile(r"(://[^\s?]{1,2000})\?[^\s'\"]+")
 
