@@ -16,6 +16,9 @@ from stream.profile.verdicts import BROKE, verdict_of
 
 _PIPE_WIDTH = 200
 _VALUE_WIDTH = 24
+_NARROW = 120
+"""Below this width, a column's figures and top values share one cell."""
+_FIGURES = ("min", "median", "max")
 
 
 def console() -> Console:
@@ -41,7 +44,7 @@ def print_report(report: Report, as_json: bool) -> None:
     out = console()
     for entry in report.entries:
         out.print(_heading(entry))
-        out.print(_table(entry))
+        out.print(_table(entry, narrow=out.width < _NARROW))
     if not report.entries:
         out.print("No records.")
     for name, count in report.totals.tallies_under("").items():
@@ -61,13 +64,13 @@ def _heading(entry: Entry) -> Text:
     return Text("  ".join(filter(None, parts)), style="bold")
 
 
-def _table(entry: Entry) -> Table:
+def _table(entry: Entry, narrow: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("column", style="cyan", overflow="fold")
     table.add_column("type", overflow="fold")
-    for heading in "null", "missing", "distinct", "min", "median", "max":
+    for heading in "null", "missing", "distinct", *(() if narrow else _FIGURES):
         table.add_column(heading, justify="right", overflow="fold")
-    table.add_column("top values", overflow="fold")
+    table.add_column("values" if narrow else "top values", overflow="fold")
     for path, column in sorted(entry.profile.columns.items()):
         chances = column.present + column.missing
         table.add_row(
@@ -78,10 +81,20 @@ def _table(entry: Entry) -> Table:
             f"{'' if column.distinct_is_exact else '~'}{column.distinct:,}"
             if column.distinct
             else "",
-            *map(_number, (column.min, column.quantile(0.5), column.max)),
-            Text("redacted", style="dim") if column.redacted else _top_values(column),
+            *_values(column, narrow),
         )
     return table
+
+
+def _values(column: Column, narrow: bool) -> list[Text | str]:
+    figures = list(map(_number, (column.min, column.quantile(0.5), column.max)))
+    top = Text("redacted", style="dim") if column.redacted else _top_values(column)
+    if not narrow:
+        return [*figures, top]
+    if column.min is None:
+        return [top]
+    spread = ", ".join(map(" ".join, zip(_FIGURES, figures, strict=True)))
+    return [f"{spread}; {top}" if column.types["string"] else spread]
 
 
 def _types(column: Column) -> str:

@@ -93,6 +93,22 @@ def test_a_privacy_pattern_that_matches_nothing_is_pointed_out(cli, orders):
     assert "reg*" not in errors
 
 
+def test_a_rule_on_a_field_that_no_record_has_is_pointed_out(cli, orders):
+    rules = {"a": {"field": "prise", "min": 0}, "b": {"condition": "price < cost"}}
+    config = cli.config({"datasets": {"orders": {"rules": rules}}})
+    errors = cli.run("profile", orders, "-c", config).stderr
+    assert "prise" in errors and "cost" in errors
+    assert "price" not in errors
+
+
+def test_a_narrow_terminal_gets_whole_names_and_numbers(invoke, tmp_path, monkeypatch):
+    monkeypatch.setattr("stream.cli.tables._PIPE_WIDTH", 80)
+    record = '{"shipped_at_ms": 1767225600000, "description": "a carpenter\'s hammer"}'
+    lines = invoke("profile", written(tmp_path, "a.jsonl", record)).stdout.splitlines()
+    assert any("shipped_at_ms" in line and "min 1767225600000" in line for line in lines)
+    assert any("description" in line and "carpenter's" in line for line in lines)
+
+
 def test_text_that_the_locale_lacks_is_escaped(cli):
     result = cli.run("profile", "-", input='{"a": "Zo\\u00eb"}', env={"PYTHONIOENCODING": "ascii"})
     assert r"Zo\xeb" in result.stdout
