@@ -39,6 +39,13 @@ def test_records_go_to_standard_output_redacted_and_the_report_to_standard_error
     assert "0 of 4 columns differ by more than chance explains" in result.stderr
 
 
+def test_a_dropped_field_is_not_taken_for_a_typo(invoke, orders, tmp_path):
+    (tmp_path / "c.yaml").write_text("datasets: {shop: {privacy: {drop: [user]}}}")
+    result = invoke("sample", orders, "-c", "c.yaml")
+    assert "1,000 of 2,000 records" in result.stderr
+    assert "user" not in result.stdout + result.stderr
+
+
 def test_the_seed_decides_and_the_format_or_split_of_the_files_does_not(invoke, orders, tmp_path):
     pq.write_table(pa.Table.from_pylist(ORDERS[:700]), "first.parquet")
     write(tmp_path / "second.jsonl", ORDERS[700:])

@@ -9,6 +9,7 @@ import msgspec
 
 from stream.cli.tables import printable
 from stream.config.dataset import Dataset
+from stream.config.privacy import Privacy
 from stream.profile.privacy import Treatment, treatment_for
 from stream.profile.profile import Profile
 from stream.quality.drift import Change, compare
@@ -30,7 +31,9 @@ class Result:
     @cached_property
     def changes(self) -> list[Change]:
         """From the whole to the sample, worst first. What sampling itself rewrote is left out."""
-        sample = total_profile(batches_of(self.selection.records), self.dataset)
+        # Privacy has been applied, so its patterns would now match nothing and be taken for typos.
+        as_it_is = Dataset(max_columns=self.dataset.max_columns, privacy=Privacy(release=("*",)))
+        sample = total_profile(batches_of(self.selection.records), as_it_is)
         treatment, sampling = treatment_for(self.dataset), self.dataset.sample
         added = sampling.weight_field if sampling and sampling.label else None
         return [
