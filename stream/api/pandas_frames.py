@@ -53,7 +53,8 @@ def _decode(messages: Messages, columns: dict[str, Any]) -> Batch:
         if (array := _to_arrow(values)) is not None:
             typed[name] = array
         else:
-            loose[name] = np.where(pd.isna(values), None, np.asarray(values, object))
+            loose[name] = np.array(values, object)
+            loose[name][pd.isna(values)] = None
     if not loose:
         return decode_arrow(messages, _table(typed, messages))
     rest = _decode_loose(messages, loose)

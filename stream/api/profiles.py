@@ -70,7 +70,7 @@ class Profiles:
         return verdict_of(self._report.totals).incorrect
 
     @property
-    def violations(self) -> dict[str, int]:
+    def violations(self) -> Mapping[str, int]:
         """Records that broke each rule."""
         return violations(self._report.totals)
 
