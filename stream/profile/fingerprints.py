@@ -18,11 +18,11 @@ def fingerprints(batch: Batch) -> Fingerprints:
         labels[run] += zlib.crc32(path.encode()) << 8
     values = hash_cells(batch.cells, batch.text).keys.view(np.uint64)
     sums = np.zeros(len(batch), np.uint64)
-    np.add.at(sums, batch.cells.rows, _scramble(values + _scramble(labels)))
-    return _scramble(sums)
+    np.add.at(sums, batch.cells.rows, scramble(values + scramble(labels)))
+    return scramble(sums)
 
 
-def _scramble(words: Fingerprints) -> Fingerprints:
+def scramble(words: Fingerprints) -> Fingerprints:
     """SplitMix64's finalizer."""
     words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stream.decode.batch import Batch
 from stream.decode.cells import Cells, Kind
 from stream.kernels import Bytes, Floats, Ints, Mask, kernel
+from stream.profile.fingerprints import scramble
 from stream.profile.segments import field_values
 from stream.profile.sketches.hashing import hash_cells
 
@@ -95,10 +96,7 @@ def _read_whole_numbers(cells: Cells, floats: Floats, text: Bytes, keys: Ints) -
 
 def _mix(numbers: Ints, salt: _Words) -> _Words:
     """SplitMix64: the outputs at these steps of the generator that `salt` starts."""
-    words: _Words = numbers.astype(np.uint64) * _STEP + salt
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
+    return scramble(numbers.astype(np.uint64) * _STEP + salt)
 
 
 def _to_unit(words: _Words) -> Floats:
