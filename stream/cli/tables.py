@@ -1,6 +1,5 @@
 """Profiles for a person at a terminal."""
 
-import json
 import sys
 
 from rich import box
@@ -37,10 +36,7 @@ def segment_label(segment: Segment) -> str:
     return printable(", ".join(pairs))
 
 
-def print_report(report: Report, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(report.to_json(), allow_nan=False))
-        return
+def print_report(report: Report) -> None:
     out = console()
     for entry in report.entries:
         out.print(_heading(entry))

@@ -1,5 +1,6 @@
 """Profile files, with no Kafka or store."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from stream.cli.threshold import Threshold, enforce, max_incorrect_option
 from stream.errors import Refused
 
 if TYPE_CHECKING:
+    from stream.config.dataset import Dataset
     from stream.config.root import Config
     from stream.profile.keys import Granularity
     from stream.profile.report import Report
@@ -65,8 +67,19 @@ def command(
         write_folder(report.entries, whylogs_folder)
     if html_file:
         _write_html(report, granularity, paths, html_file)
-    print_report(report, as_json)
+    if as_json:
+        _print_json(report, dataset)
+    else:
+        print_report(report)
     enforce(max_incorrect, report.totals)
+
+
+def _print_json(report: "Report", dataset: "Dataset") -> None:
+    from stream.testdata.fabricate.measure import JSON_KEY, measure
+    from stream.testdata.fabricate.times import Clues
+
+    spec = measure(report.entries, Clues(dataset.time_field, dataset.time_format))
+    click.echo(json.dumps({**report.to_json(), JSON_KEY: spec}, allow_nan=False))
 
 
 def _write_html(

@@ -59,6 +59,6 @@ def command(
         click.echo(json.dumps({"source": keys.namespace, **answer.to_json()}, allow_nan=False))
         return
     click.echo(f"{keys.name} ({keys.namespace})")
-    print_report(answer.report, as_json=False)
+    print_report(answer.report)
     for note in answer.notes:
         click.echo(note)

@@ -1,0 +1,1 @@
+"""What `fabricate` reads and writes."""
