@@ -109,7 +109,9 @@ def test_text_among_numbers_is_pointed_out(read):
     assert [(log["column"], log["first_line"]) for log in logs] == [("v", 4)]
 
 
-@pytest.mark.parametrize("last", ["Total;3.3", "Grand total:;3.30", "SUM;3.3\n;"])
+@pytest.mark.parametrize(
+    "last", ["Total;3.3", "Grand total:;3.30", "SUM;3.3\n;", "Total;3.3\n\nSource: us\nIn euros;"]
+)
 def test_a_last_row_that_adds_up_the_others_is_left_out(read, last):
     with capture_logs() as logs:
         found = read("a.csv", f"{column(1.1, 2.2)}{last}\n")

@@ -14,15 +14,23 @@ _ROUNDING = 1e-4
 
 
 def without_labelled_end(runs: Iterator[Rows], header_line: int, aside: Rows) -> Iterator[Rows]:
-    """The runs, but for a last row that is labelled as totals, which is moved to `aside`."""
+    """The runs, but for a last row labelled as totals and notes under it, which go to `aside`."""
     last = next(runs)
     for following in runs:
         yield last
         last = following
-    if last.lines[-1] > header_line and _LABEL.fullmatch(last.cells[-1][0].strip()):
-        aside.cells.append(last.cells.pop())
-        aside.lines.append(last.lines.pop())
+    at = len(last.cells) - 1
+    while at and _is_note(last.cells[at]):
+        at -= 1
+    if last.lines[at] > header_line and _LABEL.fullmatch(last.cells[at][0].strip()):
+        aside.cells.extend(last.cells[at:])
+        aside.lines.extend(last.lines[at:])
+        last = Rows(last.cells[:at], last.lines[:at])
     yield last
+
+
+def _is_note(cells: list[str]) -> bool:
+    return not any(map(str.strip, cells[1:]))
 
 
 def adds_up(row: Batch, above: Iterable[Batch]) -> bool:
