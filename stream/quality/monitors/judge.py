@@ -105,7 +105,8 @@ class Hearing:
         reading = baseline.known.get(self.hour)
         if reading is None or self._is_switched_off(subject):
             return None
-        trial = Trial(reading, baseline, self.full, firing)
+        peers = len(self.readings) if subject.segment else 1
+        trial = Trial(reading, baseline, self.full, firing, peers)
         if subject.monitor is Monitor.VOLUME:
             return self._volume(trial, subject.segment) if self.full else None
         return finding(trial, subject, self.settings)

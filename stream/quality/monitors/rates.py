@@ -29,11 +29,13 @@ class Trial:
     baseline: Baseline[Reading]
     full: bool
     firing: bool
+    peers: int
+    """How many segments stand the same trial, each with its own chance of a fluke."""
 
     @property
     def evidence(self) -> float:
         """It takes proof to raise an alert and little to keep it, so that it does not flap."""
-        return _SUGGESTIVE if self.firing else CONVINCING
+        return _SUGGESTIVE if self.firing else CONVINCING + math.log(self.peers)
 
 
 def exceeds(rate: Rate, limit: float, evidence: float) -> bool:
