@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from stream.clock import DAY
+from stream.clock import DAY, HOUR
 from stream.config.dataset import Dataset
 from stream.decode.batch import NO_TIMESTAMP, Batch
-from stream.decode.cells import Kind
-from stream.kernels import Floats, Ints, Mask
+from stream.decode.cells import Cells, Kind
+from stream.kernels import Bytes, Floats, Ints, Mask
 from stream.profile.sketches.hashing import distinct_cells
 
 _SMALLEST_EPOCH = 1e8
@@ -18,6 +18,11 @@ _UNIT_LIMITS = np.array([1e11, 1e14, 1e17])
 _UNITS_PER_SECOND = np.array([1, 10**3, 10**6, 10**9])
 _EARLIEST = datetime.fromisoformat("1000-01-01T00:00Z").timestamp()
 """Some languages write the year 1 for a time that was never set."""
+_SHAPE_OF = np.frombuffer(bytes.maketrans(b"123456789\0", b"000000000?"), np.uint8)
+"""A text's shape has 0 for each digit."""
+_WHOLE_SHAPE = b"0000-00-00T00:00:00"
+_NAIVE_SHAPES = [_WHOLE_SHAPE, *(_WHOLE_SHAPE + b"." + b"0" * digits for digits in range(1, 10))]
+_ZONED_SHAPES = np.array([shape + b"Z" for shape in _NAIVE_SHAPES])
 
 
 def event_times(batch: Batch, dataset: Dataset, now: float) -> tuple[Ints, Mask]:
@@ -49,9 +54,39 @@ def _read_field(batch: Batch, dataset: Dataset, path: str) -> Floats:
 
     cells = cells.take(spelled)
     distinct, codes = distinct_cells(cells, batch.text)
-    parsed = np.fromiter(map(partial(_parse, dataset), batch.spellings(distinct)), np.float64)
+    parsed = np.full(len(distinct.rows), np.nan)
+    if dataset.time_format is None:
+        parsed = _plain_utc(batch, distinct, naive_too=dataset.time_zone.key == "UTC")
+    others = np.isnan(parsed)
+    parsed[others] = list(map(partial(_parse, dataset), batch.spellings(distinct.take(others))))
     seconds[cells.rows] = parsed[codes]
     return seconds
+
+
+def _plain_utc(batch: Batch, texts: Cells, naive_too: bool) -> Floats:
+    """Reads the commonest spelling all at once, to the second. Any other is left as NaN."""
+    places = np.arange(_ZONED_SHAPES.itemsize)
+    letters = batch.text.take(texts.values[:, None] + places, mode="clip")
+    shapes = (_SHAPE_OF.take(letters) * (places < texts.sizes[:, None])).view(_ZONED_SHAPES.dtype)
+    plain = np.isin(shapes.ravel(), [*_ZONED_SHAPES, *(_NAIVE_SHAPES if naive_too else ())])
+    plain &= texts.sizes <= len(places)
+    return np.where(plain, _from_digits(letters), np.nan)
+
+
+def _from_digits(letters: Bytes) -> Floats:
+    """By arithmetic: numpy's own cast from text can crash on a date that does not exist."""
+    century, year, month, day, hour, minute, second = (
+        (letters[:, at].astype(np.int64) - ord("0")) * 10 + letters[:, at + 1] - ord("0")
+        for at in (0, 2, 5, 8, 11, 14, 17)
+    )
+    months = (century * 100 + year - 1970) * 12 + month - 1
+    first, following = (
+        (months + later).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+        for later in (0, 1)
+    )
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+    exists &= (hour < 24) & (minute < 60) & (second < 60)
+    return np.where(exists, (first + day - 1) * DAY + hour * HOUR + minute * 60 + second, np.nan)
 
 
 def _from_epoch(numbers: Floats | Ints) -> Floats:
