@@ -125,11 +125,12 @@ def test_ordinary_types_take_no_python_call_for_each_value():
     ordinary = ["floats", "nullable integers", "text", "text objects", "categories", "times"]
     frame = pd.DataFrame({name: pd.Series(CASES[name][0])[:2] for name in ordinary})
     frame = frame.take(np.arange(100_000) % 2)
-    api.profile(frame[:1000])
+    frame["at"] = pd.date_range("2026-01-01", periods=len(frame), freq="10ms")
+    api.profile(frame[:1000], time_field="at")
     events = []
     sys.setprofile(lambda *_: events.append(None))
     try:
-        api.profile(frame)
+        api.profile(frame, time_field="at")
     finally:
         sys.setprofile(None)
     assert len(events) < len(frame)

@@ -6,11 +6,15 @@ import sys
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from pyspark.sql import SparkSession
 
 from stream import api, spark
-from stream.profile.keys import OVERFLOW, OVERFLOW_SEGMENT
+from stream.config.dataset import Dataset
+from stream.profile.keys import OVERFLOW, OVERFLOW_SEGMENT, Granularity
+from stream.profile.stored import from_bytes
+from stream.spark import executor
 from tests.support.examples import run_example
 from tests.support.needs import skip_without
 from tests.support.rounding import rounded
@@ -121,3 +125,13 @@ def test_the_example_uploads_three_days_of_two_regions(session, server, monkeypa
     run_example("profile_in_spark.py")
     uploaded = server.uploaded("orders", "day", by_segment=True)
     assert [profile["records"] for profile in uploaded] == [500] * 6
+
+
+def test_a_task_past_its_memory_budget_hands_over_parts_that_merge_to_the_whole(monkeypatch):
+    monkeypatch.setattr(executor, "_MEMORY_BUDGET", 0)
+    task = executor.Task(["n"], Dataset(), Granularity.ALL, TEN.timestamp())
+    parts = list(task.profile(pa.record_batch({"c0": [n]}) for n in range(70)))
+    [merged] = executor.merge_sorted(parts)
+    profile = from_bytes(merged["profile"][0].as_py())
+    assert sum(map(len, parts)) == 70
+    assert (profile.records, profile.columns["n"].distinct) == (70, 70)
