@@ -45,22 +45,27 @@ class Backlog:
         self._sinks = sorted(sink.decode() for sink in store.call("SMEMBERS", keys.sinks))
         increments = _oldest_increments(store, pieces)
         self._left_in_piece = Counter(increment.key for increment in increments)
-        self._folds = deque(self._plan(increments))
+        self._planned = self._plan(increments)  # lazily: a turn may get through few of them
+        self._folds = deque(islice(self._planned, _BATCH_CELLS))
 
     def __bool__(self) -> bool:
         return bool(self._folds)
 
     def next_batch(self, now: float) -> list[Command]:
         folds, values = self._read_batch()
+        self._folds.extend(islice(self._planned, len(folds)))
         writes = [("HSET", *cell, blob) for cell, blob in _add_up(folds, values)]
         return [*writes, *self._index(folds, now), *self._remove(folds)]
 
     def _plan(self, increments: Sequence[Cell]) -> Iterator[_Fold]:
         # Oldest first, but hours that share a day's cell come together, to merge that once.
-        by_day_cell: defaultdict[tuple[int, str], dict[Slot, list[Cell]]] = defaultdict(dict)
+        by_field: defaultdict[str, list[Cell]] = defaultdict(list)
         for increment in increments:
-            slot = Slot.from_field(increment.field)
-            by_day_cell[slot.start // DAY, slot.part].setdefault(slot, []).append(increment)
+            by_field[increment.field].append(increment)
+        by_day_cell: defaultdict[tuple[int, str], dict[Slot, list[Cell]]] = defaultdict(dict)
+        for field, cells in by_field.items():
+            slot = Slot.from_field(field)
+            by_day_cell[slot.start // DAY, slot.part][slot] = cells
         for slots in by_day_cell.values():
             for slot, cells in slots.items():
                 for first in range(0, len(cells), _INCREMENTS_PER_FOLD):
