@@ -20,6 +20,8 @@ from stream.store.snapshots import Snapshots
 GRACE = 300
 """Rounds start this long past their time, so that a day's last checkpoints are in."""
 _CLOCK_SKEW = HOUR
+_LONGEST_BACKLOG = 20
+"""Each read goes through all unmerged pieces and holds the merger up, so a round lets it finish."""
 
 
 class Snapshotter:
@@ -64,16 +66,19 @@ class Snapshotter:
 
     def _make_round(self, always: bool) -> Iterator[bool]:
         """Yields after each piece of work."""
-        now = self._clock()
+        now, postponed = self._clock(), False
         for name, dataset in self._config.datasets.items():
             keys = DatasetKeys(name)
             marker = keys.key("quality", "round")
             last_round = float(self._store.call("GET", marker) or 0)
             due = always or self._turn_at(last_round) != self._turn_at(now)
-            if due and self._store.call("EXISTS", keys.last_write):
+            if due and not always and self._store.call("LLEN", keys.queue()) > _LONGEST_BACKLOG:
+                postponed = True
+            elif due and self._store.call("EXISTS", keys.last_write):
                 yield from self._visit(keys, dataset, last_round, now)
                 self._store.call("SET", marker, now)
-        self._finished_turn = self._turn_at(now)
+        if not postponed:
+            self._finished_turn = self._turn_at(now)
 
     def _visit(
         self, keys: DatasetKeys, dataset: Dataset, last_round: float, now: float

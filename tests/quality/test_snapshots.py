@@ -107,6 +107,18 @@ def test_figures_are_current_with_no_role_running(orders):
     assert orders.trend(EU) == [(3, 2, 1, None)]
 
 
+def test_a_round_waits_for_the_merger_to_clear_a_long_backlog(orders):
+    for _ in range(30):
+        orders.send([order(2)], merge=False)
+    snapshotter = orders.snapshotter()
+    run_until_idle(snapshotter)
+    assert orders.trend()[0] == (3, 30, 0, None)
+
+    orders.merge()
+    run_until_idle(snapshotter)
+    assert orders.trend()[0] == (3, 30, 0, 1)
+
+
 def test_a_late_record_revises_its_day_and_the_earlier_figure_stays(orders):
     day = {"last": date(2024, 1, 1)}
     orders.send([order(0), order(0, region="us")])
