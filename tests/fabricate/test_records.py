@@ -12,9 +12,13 @@ from scipy.stats import ks_2samp
 
 from stream.config.loading import validate
 from stream.errors import Refused
+from stream.profile.report import Entry
+from stream.profile.whylogs import from_whylogs
 from stream.testdata.fabricate.compare import shortcomings
+from stream.testdata.fabricate.measure import measure
 from stream.testdata.fabricate.records import fabricate
 from stream.testdata.fabricate.spec import Spec
+from stream.testdata.fabricate.times import Clues
 from tests.fabricate.making import like, lines_of, made, spec_of
 
 
@@ -92,6 +96,26 @@ def test_rare_strings_are_invented_with_their_lengths_and_stay_out_of_the_spec()
     assert not set(values) & set(rare)
     assert len(set(values)) == 121
     assert Counter(map(len, values)) == pytest.approx({6: 7600, 11: 2000, 2: 400}, abs=10)
+
+
+def test_a_busy_user_among_many_is_still_rare():
+    users = ["robot"] * 100 + ["regular"] * 20 + [f"user-{n % 600}" for n in range(4000)]
+
+    assert set(values_like(users)) & set(users) == {"robot"}
+
+
+def test_a_profile_by_stock_whylogs_can_be_followed(stock):
+    stock.run("""
+        frame = pd.DataFrame({"price [usd]": [1.5, 2.5] * 50, "size": ["S", "M", "M", None] * 25})
+        why.log(frame).view().write("stock.bin")
+    """)
+    profile = from_whylogs((stock.folder / "stock.bin").read_bytes()).profile
+
+    records = made(Spec.model_validate(measure([Entry(None, (), profile)], Clues())), 1000)
+
+    assert set(column(records, "price [usd]")) == {1.5, 2.5}
+    sizes = Counter(column(records, "size"))
+    assert sizes == pytest.approx({"S": 250, "M": 500, None: 250}, abs=5)
 
 
 def test_identifiers_never_repeat_across_chunks_and_segments():

@@ -13,13 +13,15 @@ from stream.profile.profile import Profile, merge
 from stream.profile.report import Entry
 from stream.testdata.fabricate import times
 from stream.testdata.fabricate.histograms import Bins, decimals_of, number_bins
-from stream.testdata.fabricate.spec import VERSION
+from stream.testdata.fabricate.spec import VERSION, is_path
 
 JSON_KEY = "fabrication"
 """Where `profile --json` puts the spec."""
 RARE_COUNT = 5
 RARE_SHARE = 0.001
 """A string under either of these is rare, and stays out of the spec."""
+_MANY_VALUES, _RARE_AMONG_MANY = 500, 0.01
+"""So many different strings are likely to name people or things, and need a larger share."""
 _FINE, _COARSE = 100, 20
 """Bins and strings for each field. Past `_FINE` segments, fewer keep the spec's size down."""
 _ALL_DIFFERENT = 0.95
@@ -51,7 +53,7 @@ class _Measurer:
     def segment(self) -> dict[str, Any]:
         columns = self.profile.columns
         paths = sorted(path for path in columns if path != OVERFLOW and columns[path].present)
-        fields = {path: self._field(path, columns[path]) for path in paths}
+        fields = {_spelled(path): self._field(path, columns[path]) for path in paths}
         return {"records": self.profile.records, "fields": fields}
 
     def _field(self, path: str, column: Column) -> dict[str, Any]:
@@ -116,7 +118,8 @@ class _Measurer:
 
     def _common_strings(self, path: str, column: Column) -> list[TopValue]:
         counts = column.counts
-        least = 1 if path in dict(self.key) else max(RARE_COUNT, RARE_SHARE * counts.string)
+        share = _RARE_AMONG_MANY if column.distinct > _MANY_VALUES else RARE_SHARE
+        least = 1 if path in dict(self.key) else max(RARE_COUNT, share * counts.string)
         tops = column.top(self.resolution)
         common = [top for top in tops if top.value and top.at_least >= least and not top.shortened]
         return (
@@ -146,6 +149,11 @@ class _Measurer:
         length, longer = divmod(elements.present if elements else 0, arrays)
         counted = {length: arrays - longer, length + 1: longer}
         return [[size, size, count] for size, count in counted.items() if count]
+
+
+def _spelled(name: str) -> str:
+    """An uploaded column can have any name, such as `price [usd]`. It is then a single key."""
+    return name if is_path(name) else child_path(None, name)
 
 
 def _string_lengths(column: Column, common: list[TopValue]) -> Bins:

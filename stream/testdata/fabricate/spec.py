@@ -21,11 +21,15 @@ def _ordered(entry: tuple[float, float, float]) -> tuple[float, float, float]:
     return entry
 
 
-def _well_formed(path: str) -> str:
+def is_path(path: str) -> bool:
     steps, rebuilt = steps_of(path), None
     for key in steps:
         rebuilt = f"{rebuilt}{ELEMENTS}" if key is None else child_path(rebuilt, key)
-    if rebuilt != path or len(steps) > MAX_DEPTH:
+    return rebuilt == path and len(steps) <= MAX_DEPTH
+
+
+def _well_formed(path: str) -> str:
+    if not is_path(path):
         raise ValueError(f"expected a path such as a.b or a[].b, at most {MAX_DEPTH} deep")
     return path
 
