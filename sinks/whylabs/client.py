@@ -61,7 +61,7 @@ class Client:
         with self.staging(dataset_id) as transaction:
             yield transaction
             transaction.verify()
-        self.commit_patiently(transaction.id)
+        self._commit_patiently(transaction)
 
     @contextmanager
     def staging(self, dataset_id: str) -> Iterator["Transaction"]:
@@ -99,22 +99,30 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def commit_patiently(self, transaction_id: str) -> None:
+    def _commit_patiently(self, transaction: "Transaction") -> None:
         unanswered = False
 
         def attempt() -> None:
             nonlocal unanswered
             try:
-                self.commit(transaction_id)
+                self.commit(transaction.id)
             except Unreachable as error:
                 unanswered |= not isinstance(error, NotReceived)
                 raise
             except Gone:
                 # The original server forgets a transaction once it has committed it.
-                if not unanswered:
+                if transaction.is_streamprofile or not unanswered:
                     raise
 
-        self._connection.retrying(attempt)
+        try:
+            self._connection.retrying(attempt)
+        except SinkError as error:
+            if not unanswered:
+                raise
+            raise Rejected(
+                f"transaction {transaction.id} may or may not have been committed, so look "
+                f"before you upload again: {error}"
+            ) from None
 
 
 class Transaction:

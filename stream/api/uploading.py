@@ -55,19 +55,14 @@ class Transaction:
 @contextmanager
 def transaction(**target: Unpack[Target]) -> Iterator[Transaction]:
     """Commits when the block ends, and aborts if it raises or an upload in it has failed."""
-    with _connected(target) as (client, dataset_id):
-        with client.staging(dataset_id) as staging, closing(Transaction(staging)) as opened:
-            yield opened
-            if opened.failed:
-                raise Refused("the transaction was aborted, because one of its uploads failed")
-            staging.verify()
-        try:
-            client.commit_patiently(opened.id)
-        except Unreachable as error:
-            raise Refused(
-                f"transaction {opened.id} may or may not have been committed, so look before "
-                f"you upload again: {error}"
-            ) from None
+    with (
+        _connected(target) as (client, dataset_id),
+        client.transaction(dataset_id) as started,
+        closing(Transaction(started)) as opened,
+    ):
+        yield opened
+        if opened.failed:
+            raise Refused("the transaction was aborted, because one of its uploads failed")
 
 
 def upload(profiles: Profiles, **target: Unpack[Target]) -> None:

@@ -1,7 +1,11 @@
 import time
+from unittest.mock import Mock
 
 import pytest
 
+from sinks.errors import Unreachable
+from sinks.whylabs.client import Client
+from sinks.whylabs.connection import Gone
 from stream import api
 from stream.clock import DAY, HOUR
 from stream.store.references import References
@@ -76,6 +80,13 @@ def test_a_commit_that_is_never_answered_does_not_invite_a_retry(flawed_whylabs,
     flawed_whylabs.on("commit", *[answer(500)] * 20)
     with pytest.raises(api.Refused, match="may or may not have been committed"):
         api.upload(orders(), patience=0, **original)
+
+
+def test_a_transaction_that_serve_has_forgotten_is_not_taken_for_committed(serve, monkeypatch):
+    commit = Mock(side_effect=[Unreachable("no reply"), Gone("does not exist")])
+    monkeypatch.setattr(Client, "commit", commit)
+    with pytest.raises(api.Refused, match="may or may not have been committed"):
+        api.upload(orders())
 
 
 @pytest.mark.parametrize("segments", [[], ["region"]])
