@@ -20,6 +20,7 @@ from stream.store.scripts import Script
 PIECE_BYTES = 2**20
 _PIECE_FIELDS = 1000
 _PIECES_PER_DISCARD = 100
+_SHORT_BACKLOG = 20
 _STAGE = Script("stage")
 _DISCARD = Script("discard", when_full=True)
 
@@ -74,6 +75,11 @@ def sweep(store: Store, keys: DatasetKeys, now: float) -> bool:
 def unmerged(store: Store, keys: DatasetKeys) -> list[str]:
     """The published pieces of profiles that the merger has yet to finish, oldest first."""
     return [piece.decode() for piece in store.call("LRANGE", keys.queue(PROFILES), 0, -1)]
+
+
+def has_long_backlog(store: Store, keys: DatasetKeys) -> bool:
+    """Each read goes through the backlog and holds the merger up, so many reads should wait."""
+    return bool(store.call("LLEN", keys.queue(PROFILES)) > _SHORT_BACKLOG)
 
 
 def _encode(profiles: Iterable[tuple[ProfileKey, Profile]]) -> Iterator[tuple[str, bytes]]:

@@ -13,6 +13,7 @@ from stream.quality.days import day_at
 from stream.quality.snapshots import Snapshot
 from stream.store.connection import Store
 from stream.store.day_counts import DayCounts, in_reads, touched_by
+from stream.store.increments import has_long_backlog
 from stream.store.keys import DatasetKeys
 from stream.store.quality import figures_due
 from stream.store.snapshots import Snapshots
@@ -20,8 +21,6 @@ from stream.store.snapshots import Snapshots
 GRACE = 300
 """Rounds start this long past their time, so that a day's last checkpoints are in."""
 _CLOCK_SKEW = HOUR
-_LONGEST_BACKLOG = 20
-"""Each read goes through all unmerged pieces and holds the merger up, so a round lets it finish."""
 
 
 class Snapshotter:
@@ -72,7 +71,7 @@ class Snapshotter:
             marker = keys.key("quality", "round")
             last_round = float(self._store.call("GET", marker) or 0)
             due = always or self._turn_at(last_round) != self._turn_at(now)
-            if due and not always and self._store.call("LLEN", keys.queue()) > _LONGEST_BACKLOG:
+            if due and not always and has_long_backlog(self._store, keys):
                 postponed = True
             elif due and self._store.call("EXISTS", keys.last_write):
                 yield from self._visit(keys, dataset, last_round, now)

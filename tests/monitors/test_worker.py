@@ -109,6 +109,21 @@ def test_an_alert_fires_at_a_checkpoint_and_resolves_once_across_rivals_and_a_re
     assert read_alerts(site.store, "orders").firing == []
 
 
+def test_monitors_wait_for_a_merger_that_is_far_behind_but_not_for_long(site):
+    def firing_after(seconds):
+        site.now += seconds
+        while site.worker.step():
+            pass
+        return read_alerts(site.store, "orders").firing
+
+    site.consume({0: prices(nulls=150)})
+    for _ in range(30):
+        site.commit({ProfileKey(site.today, segment("eu")): prices(1, nulls=1)})
+
+    assert not firing_after(100)
+    assert firing_after(300)
+
+
 def test_of_two_processes_that_judge_at_once_only_one_is_heard(site):
     with pytest.raises(Outdated), watching(site.store, "orders", site.now) as slow:
         slow.see(NULL_PRICES, "all null", site.today)

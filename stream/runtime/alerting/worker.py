@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from math import inf
 
 from stream.clock import Clock
 from stream.config.monitors import Monitors
@@ -12,6 +11,7 @@ from stream.config.root import Config
 from stream.errors import Refused, Unavailable
 from stream.runtime.alerting.rounds import Rounds
 from stream.store.connection import Store
+from stream.store.increments import has_long_backlog
 from stream.store.keys import DatasetKeys
 from stream.store.revisions import Claim, Outdated
 from stream.web.overview import live_instances
@@ -20,6 +20,7 @@ _STEP_SECONDS = 1.0
 _LEASE_MS = 90_000
 _SHORTEST_REST = 5
 _LONGEST_REST = 60
+_LONGEST_WAIT_FOR_MERGER = 300
 _REST_FACTOR = 20
 """Rounds take about a twentieth of the time, however wide the dataset."""
 
@@ -28,14 +29,21 @@ class _Duty:
     """One dataset. A lease keeps it with one process, so that only one holds its history."""
 
     def __init__(self, store: Store, dataset: str, settings: Monitors, clock: Clock) -> None:
-        self.lease = Claim(store, DatasetKeys(dataset).key("monitoring"))
-        self.due = -inf
+        self._keys = DatasetKeys(dataset)
+        self.lease = Claim(store, self._keys.key("monitoring"))
+        self._due = clock()
         self._store = store
         self._clock = clock
         self._new_rounds = partial(Rounds, store, dataset, settings, clock)
         self._rounds = self._new_rounds()
         self._round: Iterator[None] | None = None
         self._spent = self._spent_before = 0.0
+
+    def is_due(self) -> bool:
+        overdue = self._clock() - self._due
+        if 0 <= overdue < _LONGEST_WAIT_FOR_MERGER:
+            return not has_long_backlog(self._store, self._keys)
+        return overdue >= 0
 
     def work(self, seconds: float) -> bool:
         """Returns whether a round is left unfinished."""
@@ -52,7 +60,7 @@ class _Duty:
 
     def _rest(self) -> None:
         usual = min(self._spent, self._spent_before)  # loading the history happens only once
-        self.due = self._clock() + min(max(_SHORTEST_REST, _REST_FACTOR * usual), _LONGEST_REST)
+        self._due = self._clock() + min(max(_SHORTEST_REST, _REST_FACTOR * usual), _LONGEST_REST)
         self._round, self._spent, self._spent_before = None, 0.0, self._spent
 
     def _advance(self, deadline: float) -> bool:
@@ -76,7 +84,7 @@ class MonitorWorker:
         self._failures: dict[_Duty, Exception] = {}
 
     def step(self) -> bool:
-        due = [duty for duty in self._duties if duty.due <= self._clock()]
+        due = [duty for duty in self._duties if duty.is_due()]
         busy = False
         for duty in due:
             self._failures.pop(duty, None)
