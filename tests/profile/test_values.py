@@ -86,6 +86,13 @@ def test_long_strings_are_told_apart_and_marked_when_shortened():
     assert shown["top"] == [{"value": stem[:128], "count": 1, "shortened": True}] * 2
 
 
+@pytest.mark.parametrize("document", ['{"password": "hunter2"}', '[ {"token":"hunter2"}]'])
+def test_a_document_in_a_string_is_counted_but_not_quoted(document):
+    profile = profile_of([{"v": document}, {"v": "[draft]"}, {"v": "{name}"}])
+    assert {top.value for top in profile.columns["v"].top()} == {document[0], "[draft]", "{name}"}
+    assert b"hunter2" not in profile.table.top_text.items.tobytes()
+
+
 def test_a_null_in_one_batch_does_not_change_the_type_of_its_neighbours():
     batches = [[{"v": v} for v in values] for values in ([1, 2, 3], [1, 2, 3, None])]
     assert profile_of(*batches).columns["v"].distinct == 3

@@ -18,6 +18,7 @@ ITEM = np.dtype([("key", "<i8"), ("weight", "<i8"), ("size", "<i4"), ("kept", "<
 """A string's key is a hash of all `size` bytes; `kept` of them are in the slot's text."""
 
 _FREE = -1
+_BRACE, _BRACKET, _COLON = b"{[:"
 
 
 class Frequent(NamedTuple):
@@ -148,6 +149,8 @@ def _heavier_than(items: np.ndarray, weight: int) -> int:
 @inlined
 def _shortened(text: Bytes, size: int) -> int:
     """How many of the first `size` bytes make up at most `MAX_CHARACTERS`."""
+    if size and (text[0] == _BRACE or text[0] == _BRACKET) and _holds_object(text, size):
+        return 1  # a document in a string may have fields that privacy settings cannot see
     if size > MAX_CHARACTERS:
         characters = 0
         for at in range(size):
@@ -155,3 +158,13 @@ def _shortened(text: Bytes, size: int) -> int:
             if characters > MAX_CHARACTERS:
                 return at
     return size
+
+
+@inlined
+def _holds_object(text: Bytes, size: int) -> bool:
+    opened = False
+    for at in range(size):
+        opened |= text[at] == _BRACE
+        if opened and text[at] == _COLON:
+            return True
+    return False
