@@ -3,16 +3,20 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 READY := .venv/.ready
 WHYLOGS := .tools/whylogs/.ready
+KEDRO := .tools/kedro/.ready
 PEERS := .tools/peers/.ready
 COMPILE := $(UV) pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint kafka bench chaos lock docs
+.PHONY: demo test release-check lint kafka bench chaos lock docs
 
 demo: $(READY)  ## The whole system on generated orders
 	$(BIN)/streamprofile demo $(ARGS)
 
-test: $(READY) $(WHYLOGS)  ## Every test; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+test: $(READY) $(WHYLOGS) $(KEDRO)  ## Every test; ARGS go to pytest
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+release-check: $(READY)  ## Install the last commit cleanly; run the demo and each extra
+	$(BIN)/pytest -n 2 --dist loadgroup tests/release
 
 lint: $(READY)  ## Style, types and import direction
 	$(BIN)/ruff check .
@@ -36,6 +40,8 @@ lock: $(UV)  ## Pin the versions that the targets above install
 	$(COMPILE) --all-extras --group dev pyproject.toml -o requirements.lock
 	$(COMPILE) tests/whylogs.in -o tests/whylogs.lock
 	$(COMPILE) bench/peers.in -o bench/peers.lock
+	$(COMPILE) --no-emit-package kedro-telemetry examples/kedro/requirements.in \
+		-o examples/kedro/requirements.lock
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv
@@ -47,9 +53,11 @@ $(READY): requirements.lock pyproject.toml | $(UV)
 	touch $@
 
 # Stock whylogs, the outside judge and benchmark peer, needs an older numpy than we do.
+# Kedro would bring its telemetry with it.
+$(KEDRO): examples/kedro/requirements.lock
 $(WHYLOGS): tests/whylogs.lock
 $(PEERS): bench/peers.lock
-$(WHYLOGS) $(PEERS): | $(UV)
+$(WHYLOGS) $(PEERS) $(KEDRO): | $(UV)
 	$(UV) venv -q --allow-existing --python $(PYTHON) $(@D)
-	$(UV) pip install -q --python $(@D) -r $^
+	$(UV) pip install -q --python $(@D) --no-deps -r $^
 	touch $@

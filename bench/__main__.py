@@ -4,11 +4,19 @@ from collections.abc import Sequence
 
 import click
 
-from bench import contest, verdict
-from bench.cases import CASES
+from bench import accuracy, commands, contest, downstream, verdict
+from bench.cases import CASES, MILLION
 from bench.inputs import Workshop
 
-_NAMES = [case.name for case in CASES]
+_STUDIES = {
+    "growth": contest.growth,
+    "consumers": commands.consumers,
+    "start-up": commands.start_up,
+    "fabrication": commands.fabrication,
+    "downstream": downstream.store_and_sink,
+    "accuracy": accuracy.errors,
+}
+_NAMES = [*(case.name for case in CASES), *_STUDIES]
 
 
 def _print_row(cells: Sequence[str]) -> None:
@@ -36,6 +44,9 @@ def main(names: Sequence[str], scale: float, peers: bool) -> None:
                 _print_row(race.row(case, contest.SMALL))
                 _print_row(race.row(case, round(case.records * scale)))
         verdicts = race.verdicts
+        for name, study in _STUDIES.items():
+            if name in names:
+                verdicts += study(workshop, round(MILLION * scale))
     _print_headings(verdict.HEADINGS)
     for each in verdicts:
         _print_row(each.row())

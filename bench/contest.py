@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from bench.cases import Case
+from bench.cases import CASES, Case
 from bench.inputs import Workshop
 from bench.job import Job, Result
 from bench.verdict import Verdict
@@ -59,6 +59,16 @@ def run(side: str, warm_up: Job, job: Job) -> Result:
     if result.counted < 0.99 * job.records:
         raise SystemExit(f"{side} counted {result.counted:,} of {job.records:,} records")
     return result
+
+
+def growth(workshop: Workshop, records: int) -> Iterator[Verdict]:
+    case = CASES[0]
+    jobs = [workshop.job(case, size) for size in (SMALL, records // 10, records)]
+    fewer, more = (run("ours", jobs[0], job) for job in jobs[1:])
+    name = "ten times the records"
+    yield Verdict(f"{name}: times the CPU", more.cpu_seconds / fewer.cpu_seconds, at_most=11)
+    memory = more.peak_megabytes / fewer.peak_megabytes
+    yield Verdict(f"{name}: times the memory", memory, at_most=1.2)
 
 
 class Contest:

@@ -73,7 +73,7 @@ class Workshop(ExitStack):
     def _write(self, case: Case, records: int) -> str:
         if case.work == "kafka":
             topic = self.kafka.topic(PARTITIONS)
-            for values in self._batches(case, records):
+            for values in self.batches(case, records):
                 self.kafka.produce(topic, values)
             return topic
         path = self.folder / f"input-{len(self._sources)}{case.suffix}"
@@ -82,11 +82,11 @@ class Workshop(ExitStack):
             (csv.write_csv if case.suffix == ".csv" else parquet.write_table)(table, path)
         else:
             with path.open("wb") as file:
-                for values in self._batches(case, records):
+                for values in self.batches(case, records):
                     pickle.dump(values, file)
         return str(path)
 
-    def _batches(self, case: Case, records: int) -> Iterator[list[bytes]]:
+    def batches(self, case: Case, records: int) -> Iterator[list[bytes]]:
         """As large as a consumer's."""
         typical = sum(len(_as_json(record)) for record in islice(case.stream(), 500)) // 500
         stream = islice(case.stream(), records)

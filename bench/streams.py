@@ -16,7 +16,7 @@ _UNIQUE_SHARE = 0.2
 
 
 def flat(segments: int = 10) -> Iterator[Record]:
-    """20 fields in about 400 bytes: 8 strings, one of them unique; 5 integers; 5 floats; 2 flags."""
+    """20 fields in 400 bytes: 8 strings, one of them unique; 5 integers; 5 floats; 2 flags."""
     rng = random.Random(1)
     for number in count():
         yield {

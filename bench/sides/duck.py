@@ -18,9 +18,11 @@ def messages(job: Job) -> int:
         lines = Path(folder, "messages.jsonl")
         with job.untimed(), lines.open("wb") as out:
             out.writelines(value + b"\n" for value in chain.from_iterable(job.batches()))
+        # Objects stay objects, however sparse their keys.
+        shapes = "map_inference_threshold=-1, field_appearance_threshold=0"
         return _summarize(
             job,
-            f"read_ndjson('{lines}', ignore_errors=true, map_inference_threshold=-1, field_appearance_threshold=0)",
+            f"read_ndjson('{lines}', ignore_errors=true, {shapes})",
         )
 
 
