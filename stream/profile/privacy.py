@@ -1,5 +1,6 @@
 """What is kept of each field. It is settled here, once, before anything is stored or shown."""
 
+import re
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache, partial
@@ -14,6 +15,7 @@ REDACTED = "[redacted]"
 _PATHS_REMEMBERED = 2**14
 _DATASETS_REMEMBERED = 64
 _GONE = object()
+_DOCUMENT = re.compile(r"[\s\ufeff]*(\{|\[[^{]*\{[^:]*:)")
 
 
 class Treatment(Enum):
@@ -30,7 +32,8 @@ def treatment_for(dataset: Dataset) -> Callable[[str], Treatment]:
 def redact_record(record: Record, dataset: Dataset) -> Record:
     """A copy without the fields that are not profiled, and with `REDACTED` for redacted values.
 
-    Nulls and nesting stay, as they do in a profile.
+    Nulls and nesting stay, as they do in a profile. A string that begins like a JSON document is
+    redacted whole, since no pattern reaches the fields inside it.
     """
     return _redact_object(record, None, treatment_for(dataset))
 
@@ -69,6 +72,8 @@ def _redact(value: Any, path: str, treat: Callable[[str], Treatment]) -> Any:
         value = [element for element in elements if element is not _GONE]
     elif treatment is Treatment.DROP:
         return _GONE
+    elif isinstance(value, str) and _DOCUMENT.match(value):
+        return REDACTED
     else:
         return REDACTED if treatment is Treatment.REDACT and value is not None else value
     # An object that is not profiled itself may hold a field that `include` names.

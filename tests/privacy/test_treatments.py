@@ -129,3 +129,9 @@ def test_a_record_is_redacted_as_its_profile_is():
 def test_a_record_keeps_only_what_is_included(pattern):
     record = {"id": 1, "note": {"text": "a", "by": "b"}, "user": {"age": 30}}
     assert redact_record(record, Dataset(include=[pattern])) == {"note": {"text": "a"}}
+
+
+@pytest.mark.parametrize("text", ['{"password": "x"}', ' [1,\n{"pin": 1}]', '{"pin": 12'])
+def test_a_json_document_inside_a_string_is_redacted_in_a_record(text):
+    record = {"payload": text, "parts": [text], "note": "[draft] {name}"}
+    assert redact_record(record, Dataset()) == record | {"payload": REDACTED, "parts": [REDACTED]}
