@@ -41,14 +41,25 @@ def wrapped_rows(batch: Batch) -> list[int]:
 def unwrap(document: bytes) -> bytes | None:
     """The payload, with its decimals as numbers; or the document, if it is no wrapper."""
     try:
-        wrapper = _read_wrapper(document)
-        payload = bytes(wrapper.payload)
+        schema, payload = _split(document)
         if payload == b"null":
             return None
-        decimals = _decimals_of(bytes(wrapper.schema))
+        decimals = _decimals_of(schema)
         return to_json(_with_numbers(json.loads(payload), decimals)) if decimals else payload
     except (msgspec.DecodeError, ValueError, RecursionError):  # nothing has checked a key yet
         return document
+
+
+def _split(document: bytes) -> tuple[bytes, bytes]:
+    try:
+        wrapper = _read_wrapper(document)
+    except msgspec.DecodeError:
+        # Only the slower `json` takes all that our decoder does, such as NaN or a byte-order mark.
+        match json.loads(document):
+            case {"schema": schema, "payload": payload, **others} if not others:
+                return to_json(schema), to_json(payload)
+        raise
+    return bytes(wrapper.schema), bytes(wrapper.payload)
 
 
 @lru_cache(maxsize=32)

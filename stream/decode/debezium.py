@@ -1,7 +1,9 @@
 """Debezium's change events: the row is the record, and the operation is counted."""
 
+import json
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -12,6 +14,7 @@ from stream.decode.batch import Batch, Record
 from stream.decode.cells import Kind
 from stream.decode.limits import Skip
 from stream.decode.paths import steps_of
+from stream.decode.records import to_json
 from stream.decode.regroup import Renaming, regroup
 from stream.kernels import Ints, Mask
 
@@ -71,6 +74,26 @@ def unwrap_changes(batch: Batch) -> Batch:
     )
 
 
+def mongodb_rows(batch: Batch) -> list[int]:
+    """The events of the MongoDB connector, which sends each image as JSON inside a string."""
+    if "op" not in batch.columns:
+        return []
+    has_text = _holds(batch, "before", Kind.STRING) | _holds(batch, "after", Kind.STRING)
+    cells = batch.column("source.connector")
+    cells = cells.take(has_text[cells.rows])
+    connectors = zip(cells.rows.tolist(), batch.spellings(cells), strict=True)
+    return [row for row, connector in connectors if connector == "mongodb"]
+
+
+def parse_images(document: bytes) -> bytes:
+    """A MongoDB event as other connectors would send it. A malformed image stays a string."""
+    event = json.loads(document)
+    for image in _IMAGES:
+        with suppress(KeyError, TypeError, ValueError, RecursionError):
+            event[image] = json.loads(event[image])
+    return to_json(event)
+
+
 def mark_unavailable(batch: Batch) -> None:
     """Finds the placeholder for a large value that did not change, in text or binary columns."""
     cells = batch.cells
@@ -85,17 +108,20 @@ def mark_unavailable(batch: Batch) -> None:
 
 
 def _operations(batch: Batch) -> dict[str, Ints]:
-    """The rows that have the envelope's shape and nothing besides, by the name of their tally."""
-    fits = _holds(batch, "before", Kind.OBJECT, Kind.NULL)
-    fits |= _holds(batch, "after", Kind.OBJECT, Kind.NULL)
-    fits |= _holds(batch, "source.connector", Kind.STRING)  # a truncation has neither image
+    """The rows that have the envelope's shape, by the name of their tally."""
+    has_image = _holds(batch, "before", Kind.OBJECT, Kind.NULL)
+    has_image |= _holds(batch, "after", Kind.OBJECT, Kind.NULL)
+    fits = has_image | _holds(batch, "source.connector", Kind.STRING)  # a truncation has neither
     for image in _IMAGES:
         fits &= ~_holds(batch, image, *set(Kind) - {Kind.OBJECT, Kind.NULL})
     if not fits.any():
         return {}
+    # Connectors and transforms add fields, which count only against a row that may be no event.
+    certain = has_image & _holds(batch, "source", Kind.OBJECT)
     for path in batch.columns:
         if steps_of(path)[0] not in _ENVELOPE:
-            fits[batch.column(path).rows] = False
+            rows = batch.column(path).rows
+            fits[rows] &= certain[rows]
 
     cells = batch.column("op")
     cells = cells.take(fits[cells.rows] & (cells.kinds == Kind.STRING.value) & (cells.sizes == 1))

@@ -11,7 +11,7 @@ from stream.config.dataset import Dataset
 from stream.decode.batch import Batch, Decoder, Messages
 from stream.decode.binary.transcoder import Document
 from stream.decode.connect import unwrap, wrapped_rows
-from stream.decode.debezium import mark_unavailable, unwrap_changes
+from stream.decode.debezium import mark_unavailable, mongodb_rows, parse_images, unwrap_changes
 from stream.decode.envelope import Envelope
 from stream.decode.frames import FRAME_SIZE, framed_rows, json_schema, transcode_rows
 from stream.decode.guess import diagnose_batch, guess_formats
@@ -103,11 +103,12 @@ class _DatasetDecoder:
 
 
 def _unwrapped(batch: Batch, documents: Sequence[bytes | None]) -> Batch:
-    if wrapped := wrapped_rows(batch):
-        payloads = list(documents)
-        for row in wrapped:
-            payloads[row] = unwrap(documents[row] or b"")
-        batch = decode_json(batch.messages, payloads)
+    for find, rewrite in (wrapped_rows, unwrap), (mongodb_rows, parse_images):
+        if rows := find(batch):
+            documents = list(documents)
+            for row in rows:
+                documents[row] = rewrite(documents[row] or b"")
+            batch = decode_json(batch.messages, documents)
     batch = unwrap_changes(batch)
     mark_unavailable(batch)
     return batch

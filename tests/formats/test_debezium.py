@@ -149,3 +149,29 @@ def test_damaged_events_never_fail_a_batch():
     found = profile(values)
     skipped = sum(found.tallies_under("skipped/").values())
     assert found.records + skipped == len(values) and min(found.records, skipped) > 50
+
+
+def test_an_event_with_further_fields_is_unwrapped_so_that_patterns_reach_its_row():
+    event = change("c", after={"id": 1, "salary": 9}) | {"tenant": "a"}
+    found = profiles([event], privacy={"drop": ["salary"]}, segments=["[change].tenant"])
+    assert [(key.segment, [*found[key].columns]) for key in found] == [
+        ((("[change].tenant", "a"),), ["id"])
+    ]
+
+
+@pytest.mark.parametrize(("mark", "score"), [("\ufeff", 1.5), ("", float("nan"))])
+def test_a_wrapper_with_a_byte_order_mark_or_nan_is_unwrapped(mark, score):
+    event = wrapped(change("c", after={"score": score, "price": "B88="}), decimal("price", 2))
+    found = read([(mark + json.dumps(event)).encode()])
+    assert exactly(found) == exactly([{"score": score, "price": 19.99}])
+
+
+@pytest.mark.parametrize("wrap", [lambda event: event, wrapped])
+def test_a_mongodb_document_is_profiled_as_a_row(wrap):
+    row = {"_id": {"$oid": "5f"}, "password": "hunter2"}
+    mongodb = {"source": {"connector": "mongodb"}, "updateDescription": None}
+    damaged_event = change("c", after='{"_id": ') | mongodb
+    events = [change("u", after=json.dumps(row)), change("d", before=json.dumps(row))]
+    values = [wrap(event | mongodb) for event in [*events, damaged_event]]
+    assert read(values) == [row, row, damaged_event]
+    assert profile(values).columns["password"].redacted
