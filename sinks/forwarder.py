@@ -5,19 +5,21 @@ import random
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 
 from sinks.destination import Destination, Reached, carry_on
 from sinks.errors import SinkError, Unreachable
-from sinks.outbox import Outbox, Taken
+from sinks.outbox import Delivery, Outbox, Taken
 
 log = structlog.get_logger()
 
 _LARGEST_BATCH = 200  # The original server commits only the first 500 uploads of a transaction.
 _LONGEST_BACKOFF = 60
 _DRAIN_TRIES = 6
+_RECOVERIES_AWAITED = 3
+_MOST_UNCONCLUDED = 3  # Each may end in doubt, so a receiver that commits nothing gets no more.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,26 @@ class _Lane:
     error: SinkError | None = None
     failures: int = 0
     resume_at: float = 0
+    failed_recoveries: int = 0
+    suspects: list[Delivery] = field(default_factory=list)
+    """Deliveries that failed on their own. They take turns, after all others."""
+
+    def next_deliveries(self) -> list[Delivery]:
+        waiting = self.outbox.waiting(self.batch + len(self.suspects))
+        suspects = set(self.suspects)
+        if others := [delivery for delivery in waiting if delivery not in suspects]:
+            return others[: self.batch]
+        gone = suspects.difference(waiting)
+        self.suspects = [delivery for delivery in self.suspects if delivery not in gone]
+        return [self.suspects.pop(0)] if self.suspects else []
+
+    def may_put_off_recovery(self) -> bool:
+        """While both fail, recovering and sending take turns."""
+        return (
+            self.failed_recoveries >= _RECOVERIES_AWAITED
+            and self.failures % 2 == 0
+            and len(self.outbox.shipments()) < _MOST_UNCONCLUDED
+        )
 
     def succeeded(self) -> None:
         self.error, self.failures = None, 0
@@ -120,7 +142,10 @@ class Forwarder:
 
     def _send(self, lane: _Lane) -> bool:
         try:
-            worked = self._destination.recover(lane.outbox) or self._send_waiting(lane)
+            if lane.may_put_off_recovery():
+                worked = self._send_waiting(lane) or self._recover(lane)
+            else:
+                worked = self._recover(lane) or self._send_waiting(lane)
         except SinkError as error:
             log.warning("delivery failed", dataset=lane.outbox.dataset, error=str(error))
             lane.failed(error, self._clock())
@@ -129,12 +154,27 @@ class Forwarder:
         lane.succeeded()
         return worked
 
+    def _recover(self, lane: _Lane) -> bool:
+        try:
+            worked = self._destination.recover(lane.outbox)
+        except SinkError:
+            lane.failed_recoveries += 1
+            raise
+        lane.failed_recoveries = 0
+        return worked
+
     def _send_waiting(self, lane: _Lane) -> bool:
-        deliveries = lane.outbox.waiting(lane.batch)
-        if deliveries:
+        deliveries = lane.next_deliveries()
+        if not deliveries:
+            return False
+        try:
             with suppress(Taken):
                 self._destination.send(lane.outbox, deliveries)
-        return bool(deliveries)
+        except SinkError:
+            if len(deliveries) == 1:
+                lane.suspects += deliveries
+            raise
+        return True
 
     def _waited_to_retry(self, lane: _Lane) -> bool:
         if not isinstance(lane.error, Unreachable) or lane.failures >= _DRAIN_TRIES:

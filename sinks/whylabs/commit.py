@@ -5,13 +5,14 @@ So a commit that got no answer may be half done; repeating it that day completes
 on a later day counts the copied files twice; and an abort takes none of them back.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 import structlog
 
 from sinks.destination import Reached
-from sinks.errors import NotReceived
+from sinks.errors import NotReceived, Unreachable
 from sinks.outbox import Outbox, Shipment
 from sinks.whylabs.client import Client
 from sinks.whylabs.connection import Aborted, Denied, Gone
@@ -20,6 +21,7 @@ log = structlog.get_logger()
 
 DAY = 24 * 3600
 _MARGIN = 120  # For the receiver's clock to differ from ours, and for a commit to run.
+_TRACE_TRIES = 3
 
 
 class Committer:
@@ -27,6 +29,7 @@ class Committer:
         self._client = client
         self._clock = clock
         self._reached = reached
+        self._trace_failures: Counter[str] = Counter()
 
     def conclude(self, outbox: Outbox, shipment: Shipment) -> None:
         """The first commit and recovery are the same code, and several processes may run it."""
@@ -95,12 +98,16 @@ class Committer:
 
     def _doubt(self, outbox: Outbox, shipment: Shipment, reason: str) -> None:
         """Parks the deliveries whose arrival the receiver cannot prove."""
-        arrived = [
-            delivery
-            for delivery in shipment.deliveries
-            if self._client.has_trace(shipment.org_id, shipment.dataset_id, delivery.id)
-        ]
-        outbox.finish(arrived)
+        try:
+            for delivery in shipment.deliveries:
+                if self._client.has_trace(shipment.org_id, shipment.dataset_id, delivery.id):
+                    outbox.finish([delivery])
+        except Unreachable as error:
+            self._trace_failures[shipment.transaction] += 1
+            if self._trace_failures[shipment.transaction] < _TRACE_TRIES:
+                raise
+            reason += f"; its traces could not be read: {error}"
+        del self._trace_failures[shipment.transaction]
         outbox.park(shipment.deliveries, reason, shipment.transaction)
 
     def _finish(self, outbox: Outbox, shipment: Shipment) -> None:

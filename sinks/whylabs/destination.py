@@ -1,5 +1,6 @@
 """Stages deliveries in a transaction, and binds them to it before anything is committed."""
 
+import random
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -26,6 +27,7 @@ class WhyLabsDestination:
 
     def recover(self, outbox: Outbox) -> bool:
         shipments = outbox.shipments()
+        random.shuffle(shipments)  # so that one that always fails is not always first
         for shipment in shipments:
             self._committer.conclude(outbox, shipment)
         return bool(shipments)

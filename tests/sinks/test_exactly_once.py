@@ -151,6 +151,14 @@ def test_deliveries_in_doubt_block_no_others_not_even_of_their_window(depot, rec
     assert count_records(receiver.received())["orders", TEN, (("region", "asia"),)] == 3
 
 
+def test_deliveries_are_parked_even_if_their_traces_cannot_be_read(depot, receiver):
+    tear_commit(depot, receiver)
+    depot.sleep(DAY)
+    receiver.on("trace", *[answer(500)] * 100)
+    depot.to_api(receiver).drain()
+    assert ["traces could not" in doubt.reason for doubt in depot.outbox.doubts()] == [True] * 2
+
+
 def test_a_crash_between_the_abort_and_the_parking_still_parks(depot, receiver):
     tear_commit(depot, receiver)
     depot.sleep(DAY)

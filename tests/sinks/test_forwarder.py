@@ -179,3 +179,35 @@ def test_stored_bytes_that_cannot_be_read_are_parked_and_kept(depot, receiver, v
     depot.to_api(receiver).drain()
     assert count_records(receiver.received()) == expected
     assert depot.outbox.figures().in_doubt == 1
+
+
+@pytest.mark.parametrize("call", ["put", "commit"])
+def test_a_window_that_always_fails_holds_up_no_other_and_arrives_in_the_end(depot, receiver, call):
+    def fail_for_the_oldest(server, request):
+        names = server.transactions[[*server.transactions][-1]].names
+        if request.call == "commit":
+            names = server.transactions[request.transaction].names
+        is_oldest = any(server.uploads[name].timestamp == oldest * 1000 for name in names)
+        return (500, {}) if is_oldest else server.act(request)
+
+    oldest = TEN - 9 * HOUR
+    receiver.on(call, *[fail_for_the_oldest] * 1000)
+    forwarder = depot.to_api(receiver)
+    depot.write(oldest)
+    held_up = depot.written.copy()
+    depot.run(forwarder)
+    depot.write(*range(oldest + HOUR, TEN, HOUR))
+    depot.run(depot.to_api(receiver), seconds=300)
+    assert count_records(receiver.received()) == depot.written - held_up
+
+    receiver.outage = lambda server, request: server.act(request)
+    depot.run(forwarder, seconds=60)
+    assert count_records(receiver.received()) == depot.written
+
+
+def test_a_receiver_that_commits_nothing_is_left_with_few_open_transactions(depot, receiver):
+    receiver.on("commit", *[answer(503)] * 1000)
+    for hour in range(1, 7):
+        depot.write(TEN - hour * HOUR)
+        depot.run(depot.to_api(receiver), seconds=120)
+    assert len(depot.outbox.shipments()) == 3
