@@ -7,3 +7,7 @@ class Refused(Exception):
 
 class Unavailable(Exception):
     """A dependency is down or full. Nothing is lost: wait and try again."""
+
+
+class Fatal(Refused):
+    """This process can do no more of its work. Only a new one can."""

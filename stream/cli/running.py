@@ -2,7 +2,6 @@
 
 import faulthandler
 import signal
-import threading
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -39,7 +38,7 @@ def run_roles(
     drain: bool = False,
     on_start: Callable[[Service], None] = lambda service: None,
 ) -> None:
-    """Returns once drained, or after SIGTERM or Ctrl-C."""
+    """Returns once drained, or after SIGTERM or Ctrl-C. Raises if a worker cannot go on."""
     interrupt_on_stop_signals()
     try:
         with open_store(config, create=Role.SERVE in roles) as store:
@@ -49,7 +48,7 @@ def run_roles(
                     service.drain()
                 else:
                     on_start(service)
-                    threading.Event().wait()
+                    service.wait()
     except KeyboardInterrupt:
         if drain:
             raise Unavailable("stopped before all was drained; run it again to go on") from None

@@ -13,7 +13,7 @@ from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, To
 
 from stream.consume.clients import connect
 from stream.consume.cluster import Mirror, Partition
-from stream.errors import Refused
+from stream.errors import Fatal
 
 log = structlog.get_logger()
 
@@ -50,7 +50,7 @@ class Membership:
                 log.warning("the consumer group reported an error", error=error.str())
                 self._error = error
         if self._error and self._error.code() == KafkaError._FATAL:
-            raise Refused(f"Kafka has shut this consumer out: {self._error.str()}")
+            raise Fatal(f"Kafka has shut this consumer out: {self._error.str()}")
 
     @property
     def error(self) -> str | None:

@@ -12,7 +12,7 @@ from confluent_kafka import KafkaException
 
 from sinks.errors import SinkError
 from stream.clock import Clock
-from stream.errors import Refused, Unavailable
+from stream.errors import Fatal, Refused, Unavailable
 from stream.runtime.logs import without_secrets
 from stream.web.status import WorkerStatus
 
@@ -48,6 +48,7 @@ class Loop:
     def __init__(self, name: str, worker: Worker, clock: Clock = time.monotonic) -> None:
         self.name = name
         self.worker = worker
+        self.fatal_error: str | None = None
         self._clock = clock
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._stopping = False
@@ -128,6 +129,8 @@ class Loop:
     def _failed(self, error: Exception) -> None:
         self._errors += 1
         self._error = explain(error)
+        if isinstance(error, Fatal):
+            self.fatal_error = self._error
         if isinstance(error, _EXPECTED):
             log.warning("worker failed", error=self._error)
         else:

@@ -7,13 +7,14 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from typing import NoReturn
 
 import structlog
 from fastapi import Depends, FastAPI
 
 from stream.config.root import Config
 from stream.consume.consumer import Consumer
-from stream.errors import Unavailable
+from stream.errors import Fatal, Unavailable
 from stream.runtime import readiness
 from stream.runtime.http import listen, listen_for_api, serving, url_of
 from stream.runtime.loop import Loop
@@ -27,6 +28,7 @@ from stream.web.overview import NOT_PERSISTENT
 from stream.web.status import InstanceStatus
 
 _CLOSING_SECONDS = 6
+_WATCH_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -76,6 +78,12 @@ class Service:
         if failures:
             raise Unavailable("\n".join(f"{name}: {why}" for name, why in failures.items()))
 
+    def wait(self) -> NoReturn:
+        """Blocks for as long as every worker can go on."""
+        while not (errors := self._fatal_errors()):
+            time.sleep(_WATCH_SECONDS)
+        raise Fatal("\n".join(errors))
+
     def status(self) -> InstanceStatus:
         """Waits for nothing, and may be called from any thread."""
         workers = tuple(loop.status() for loop in self._loops.values())
@@ -83,6 +91,8 @@ class Service:
         consumer_status = consumer.status() if isinstance(consumer, Consumer) else None
         memory = self._probe.memory
         stalled = readiness.stalled(workers, self._config.health.stalled_after)
+        stalled += self._fatal_errors()
+        obstacles = readiness.obstacles(workers, memory, consumer_status)
         return InstanceStatus(
             roles=self._roles,
             host=socket.gethostname(),
@@ -91,11 +101,14 @@ class Service:
             serve_url=self.serve_url,
             started_at=self._started_at,
             stalled=stalled,
-            not_ready=stalled + readiness.obstacles(workers, memory, consumer_status),
+            not_ready=tuple(dict.fromkeys(stalled + obstacles)),
             workers=workers,
             store_memory=memory,
             consumer=consumer_status,
         )
+
+    def _fatal_errors(self) -> tuple[str, ...]:
+        return tuple(loop.fatal_error for loop in self._loops.values() if loop.fatal_error)
 
     def _drain_one(self, loop: Loop) -> str | None:
         if isinstance(loop.worker, Consumer):

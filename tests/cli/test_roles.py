@@ -1,5 +1,9 @@
 import json
+from contextlib import closing
 
+from confluent_kafka import Consumer
+
+from stream.store.checkpoints import Checkpoints
 from tests.support.waiting import free_port, wait_until
 
 
@@ -67,3 +71,20 @@ def test_sigterm_checkpoints_what_was_read_and_status_follows_along(invoke, cli,
     assert records(invoke, "-c", config, "orders") == 9
     assert status()["instances"] == []
     assert status()["datasets"][0]["lag"] == 4
+
+
+def test_a_fenced_static_member_exits_with_the_reason(cli, kafka, valkey, store):
+    topic = kafka.topic()
+    settings = kafka.settings(**{"group.instance.id": "one", "heartbeat.interval.ms": 200})
+    config = {"kafka": settings, "store": valkey.url, "checkpoint_interval": "1s"}
+    config = cli.config(config | {"datasets": {"orders": {"topics": [topic]}}})
+    first = cli.start("consume", "-c", config)
+    kafka.produce(topic, [{"price": 1}])
+    wait_until(lambda: Checkpoints(store, "orders").load().topics, 120)
+
+    with closing(Consumer(settings)) as usurper:
+        usurper.subscribe([topic])
+        wait_until(lambda: usurper.poll(0.1) or first.process.poll() is not None)
+
+    assert first.process.returncode == 1
+    assert "shut this consumer out" in first.output.splitlines()[-1]
