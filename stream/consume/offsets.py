@@ -98,6 +98,13 @@ def survey_dataset(
         raise Unavailable(f"Kafka no longer has the topic {min(deleted)}")
     earliest, ends = cluster.earliest(partitions), cluster.ends(partitions)
 
+    # A reset overrules these even for a partition that did not exist at the time.
+    current = {
+        key: mark
+        for key, mark in (acknowledged or {}).items()
+        if mark.generation >= progress.generation
+    }
+
     standings = []
     for key in sorted(partitions):
         topic, number = key
@@ -114,7 +121,7 @@ def survey_dataset(
             recreated=known.topic_id != ids[topic],
             problem=None,
         )
-        marks = [marks[key] for marks in (mirrors, acknowledged or {}) if key in marks]
+        marks = [marks[key] for marks in (mirrors, current) if key in marks]
         standings.append(replace(standing, problem=_problem(standing, progress.generation, marks)))
     problems = (standing.problem for standing in standings if standing.problem)
     return Survey(progress.generation, progress.halt or next(problems, None), standings)

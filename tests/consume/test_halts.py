@@ -66,6 +66,22 @@ def test_a_topic_recreated_under_a_consumer_is_not_counted_from_the_old_offset(r
     assert rig.records() == 20
 
 
+def test_a_topic_recreated_smaller_and_then_grown_is_read_on_by_the_same_consumer(rig):
+    rig.new_topic(partitions=2)
+    rig.send(20, partition=1)
+    consumer = rig.consumer()
+    rig.run(consumer, tick=True, until=lambda: rig.records() == 20)
+    recreate(rig)
+    rig.run(consumer, tick=True, until=lambda: consumer.status().halted)
+    rig.reset("earliest", topic=rig.topic)
+
+    rig.kafka.add_partitions(rig.topic, 2)
+    rig.send(5, partition=1, producer=rig.kafka.producer())
+
+    rig.run(consumer, tick=True, until=lambda: rig.records() == 25)
+    rig.assert_counted()
+
+
 def test_recreated_topics_are_reset_one_by_one_and_the_others_keep_their_place(rig):
     topics = [rig.new_topic() for _ in range(3)]
     rig.settings["datasets"]["orders"]["topics"] = topics
