@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from stream.config.monitors import Monitor
 from stream.consume.status import ConsumerStatus
 from stream.quality.alerts import Alert
-from stream.web.overview import Backlog
+from stream.web.overview import DatasetQueues
 from stream.web.status import InstanceStatus
 
 PREFIX = "streamprofile_"
@@ -53,7 +53,9 @@ _Sample = tuple[str, dict[str, str], float | None]
 
 
 def exposition(
-    instance: InstanceStatus, backlogs: Sequence[Backlog], alerts: Mapping[str, Sequence[Alert]]
+    instance: InstanceStatus,
+    backlogs: Sequence[DatasetQueues],
+    alerts: Mapping[str, Sequence[Alert]],
 ) -> bytes:
     now = time.time()
     samples = list(_of_instance(instance))
@@ -121,7 +123,7 @@ def _of_consumer(consumer: ConsumerStatus, started_at: float, now: float) -> Ite
         yield "rebalances_total", {"kind": kind}, count
 
 
-def _of_backlog(backlog: Backlog, now: float) -> Iterator[_Sample]:
+def _of_backlog(backlog: DatasetQueues, now: float) -> Iterator[_Sample]:
     """Every process reports the same figures, so take their max and not their sum."""
     yield "unmerged_pieces", {"dataset": backlog.name, "kind": backlog.namespace}, backlog.unmerged
     for sink, figures in backlog.sinks.items():

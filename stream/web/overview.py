@@ -1,11 +1,13 @@
 """The whole system at a glance, from the store alone: for `status` and the operations page."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
 
+from stream.clock import DAY, Clock
 from stream.config.store import Retention
 from stream.decode.guess import diagnose
 from stream.profile.keys import Granularity
@@ -27,7 +29,7 @@ _HOURS_THAT_MAY_WAIT = 48  # enough for a sink that is run once a day
 
 
 @dataclass(frozen=True)
-class Backlog:
+class DatasetQueues:
     """What waits in the store for one dataset. It takes a few small reads."""
 
     name: str
@@ -48,7 +50,7 @@ class Day:
 
 
 @dataclass(frozen=True)
-class DatasetOverview(Backlog):
+class DatasetOverview(DatasetQueues):
     latest_day: Day
     lag: int | None
     """Offsets not yet read. None if no running consumer knows."""
@@ -75,7 +77,7 @@ class Overview:
     """Sentences about what needs a person."""
 
 
-def overview(store: Store, retention: Retention) -> Overview:
+def overview(store: Store, retention: Retention, clock: Clock = time.time) -> Overview:
     running = live_instances(store)
     datasets = [_dataset(store, backlog, running, retention) for backlog in backlogs(store)]
     forecast = sum(dataset.forecast_bytes for dataset in datasets)
@@ -83,6 +85,7 @@ def overview(store: Store, retention: Retention) -> Overview:
     problems = [
         *_store_problems(about),
         *(problem for dataset in datasets for problem in _dataset_problems(dataset)),
+        *_recent_losses(store, datasets, since=clock() - DAY),
         *_neglected_sinks(datasets, running),
         *(problem for instance in running for problem in _instance_problems(instance)),
     ]
@@ -97,20 +100,20 @@ def live_instances(store: Store) -> list[InstanceStatus]:
     return sorted(running, key=lambda instance: (instance.roles, instance.host, instance.pid))
 
 
-def backlogs(store: Store) -> list[Backlog]:
+def backlogs(store: Store) -> list[DatasetQueues]:
     found = []
     for dataset in list_datasets(store):
         keys = dataset.keys
         names = sorted(sink.decode() for sink in store.call("SMEMBERS", keys.sinks))
         sinks = {sink: Outbox(store, keys.name, sink).figures() for sink in names}
         found.append(
-            Backlog(keys.name, keys.namespace, dataset.last_write, dataset.unmerged, sinks)
+            DatasetQueues(keys.name, keys.namespace, dataset.last_write, dataset.unmerged, sinks)
         )
     return found
 
 
 def _dataset(
-    store: Store, backlog: Backlog, running: Sequence[InstanceStatus], retention: Retention
+    store: Store, backlog: DatasetQueues, running: Sequence[InstanceStatus], retention: Retention
 ) -> DatasetOverview:
     keys = DatasetKeys(backlog.name, backlog.namespace)
     consumed = keys.namespace is Namespace.CONSUMED
@@ -158,8 +161,6 @@ def _dataset_problems(dataset: DatasetOverview) -> Iterator[str]:
         yield dataset.halt
     if dataset.latest_day.diagnosis:
         yield f"{dataset.name}, on its latest day: {dataset.latest_day.diagnosis}"
-    if dataset.offsets_lost:
-        yield f"{dataset.name}: {dataset.offsets_lost:,} offsets left Kafka before they were read"
     for sink, figures in dataset.sinks.items():
         if figures.in_doubt:
             yield (
@@ -168,8 +169,20 @@ def _dataset_problems(dataset: DatasetOverview) -> Iterator[str]:
             )
 
 
+def _recent_losses(
+    store: Store, datasets: Sequence[DatasetOverview], since: float
+) -> Iterator[str]:
+    for dataset in datasets:
+        gaps = Checkpoints(store, dataset.name).gaps() if dataset.offsets_lost else []
+        if lost := sum(gap.end - gap.start for gap in gaps if gap.noticed_at > since):
+            yield (
+                f"{dataset.name}: {lost:,} offsets left Kafka before they were read, in the last "
+                "day: see `streamprofile offsets`"
+            )
+
+
 def _neglected_sinks(
-    datasets: Sequence[Backlog], running: Sequence[InstanceStatus]
+    datasets: Sequence[DatasetQueues], running: Sequence[InstanceStatus]
 ) -> Iterator[str]:
     """Nothing undelivered expires, so a sink that has left the config slowly fills the store."""
     workers = {worker.name for instance in running for worker in instance.workers}

@@ -5,6 +5,7 @@ from stream.clock import DAY
 from stream.config.store import Retention
 from stream.profile.keys import ProfileKey
 from stream.store import instances
+from stream.store.checkpoints import Gap
 from stream.store.forecast import bytes_in_a_year
 from stream.web.overview import overview
 from stream.web.status import InstanceStatus, WorkerStatus
@@ -65,6 +66,17 @@ def test_a_halt_is_reported_with_no_consumer_running(store):
     writer.checkpoints.halt(0, "orders is halted")
 
     assert problems(store) == "orders is halted"
+
+
+def test_lost_offsets_are_a_problem_for_a_day_and_stay_in_the_total(store):
+    writer = Writer(store)
+    writer.write({(0, "eu"): 1})
+    writer.checkpoints.commit(0, [], {}, [Gap("orders", 0, 10, 40, noticed_at=MONDAY)])
+
+    soon = overview(store, Retention(), clock=lambda: MONDAY + DAY - 1)
+    later = overview(store, Retention(), clock=lambda: MONDAY + DAY + 1)
+    assert ["30 offsets left Kafka" in problem for problem in soon.problems] == [True]
+    assert (later.problems, later.datasets[0].offsets_lost) == ([], 30)
 
 
 def test_the_forecast_from_two_days_is_near_what_six_days_of_hours_take(store, valkey):
