@@ -11,7 +11,7 @@ from stream.clock import HOUR, Clock
 from stream.config.root import Config
 from stream.consume.clients import kafka_settings, reader_settings, refresh_interval
 from stream.consume.cluster import Cluster, Partition
-from stream.consume.drain import Backlog
+from stream.consume.drain import FinishLine
 from stream.consume.feed import Feed, Shared
 from stream.consume.membership import Membership
 from stream.consume.reader import Fetched, Reader
@@ -74,14 +74,14 @@ class Consumer:
 
     def drain(self, stopping: Callable[[], bool] = lambda: False) -> None:
         """Steps until the store holds all that is in Kafka now. It sits out a short outage."""
-        backlog = Backlog(self._cluster, self._store)
+        finish = FinishLine(self._cluster, self._store)
         self._watch.look_if_due()
         last_success = time.monotonic()
         while not stopping():
             try:
-                if backlog.is_drained():
+                if finish.is_reached():
                     return
-                self._step_towards(backlog.targets, stopping)
+                self._step_towards(finish.targets, stopping)
                 last_success = time.monotonic()
             except Unavailable as error:
                 if time.monotonic() - last_success > _DRAIN_PATIENCE_SECONDS:

@@ -9,13 +9,13 @@ from stream.errors import Refused
 from stream.store.connection import Store
 
 
-class Backlog:
+class FinishLine:
     def __init__(self, cluster: Cluster, store: Store) -> None:
         self.targets: dict[Partition, int] = {}
         self._cluster = cluster
         self._store = store
 
-    def is_drained(self) -> bool:
+    def is_reached(self) -> bool:
         """Raises `Refused` once only halted datasets are left."""
         standings = survey(self._cluster, self._store)
         self.targets = self.targets or {at.key: at.end for at in standings}
