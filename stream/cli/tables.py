@@ -9,9 +9,9 @@ from rich.text import Text
 
 from stream.profile.column import Column
 from stream.profile.keys import Segment, iso_time
-from stream.profile.profile import BAD_TIME, SKIPPED
+from stream.profile.profile import BAD_TIME, SKIPPED, Profile
 from stream.profile.report import Entry, Report
-from stream.profile.verdicts import BROKE, verdict_of
+from stream.profile.verdicts import BROKE, RuleId, rule_labels, verdict_of
 
 _PIPE_WIDTH = 200
 _VALUE_WIDTH = 24
@@ -36,7 +36,7 @@ def segment_label(segment: Segment) -> str:
     return printable(", ".join(pairs))
 
 
-def print_report(report: Report) -> None:
+def print_report(report: Report, of_files: bool = False) -> None:
     out = console()
     for entry in report.entries:
         out.print(_heading(entry))
@@ -45,7 +45,8 @@ def print_report(report: Report) -> None:
         out.print("No records.")
     for name, count in report.totals.tallies_under("").items():
         if name.startswith((SKIPPED, BROKE)) or name == BAD_TIME:
-            out.print(_tally_line(report, name, count), style="yellow", soft_wrap=True)
+            line = _tally_line(report.totals, name, count, of_files)
+            out.print(line, style="yellow", soft_wrap=True)
 
 
 def _heading(entry: Entry) -> Text:
@@ -53,7 +54,7 @@ def _heading(entry: Entry) -> Text:
     parts = [
         "" if entry.start is None else iso_time(entry.start),
         segment_label(entry.segment),
-        f"{entry.profile.records:,} records",
+        "1 record" if entry.profile.records == 1 else f"{entry.profile.records:,} records",
         f"{incorrect:,} incorrect" if incorrect else "",
         "(partial)" if entry.partial else "",
     ]
@@ -128,10 +129,16 @@ def _top_values(column: Column) -> str:
     return ", ".join(shown)
 
 
-def _tally_line(report: Report, name: str, count: int) -> str:
-    what = "had a bad time" if name == BAD_TIME else name.replace(SKIPPED, "skipped as ")
-    what = what.replace(BROKE, "broke ")
+def _tally_line(totals: Profile, name: str, count: int, of_files: bool) -> str:
     places = ", ".join(
-        f"{at.topic}[{at.partition}]@{at.offset}" for at in report.totals.examples.get(name, ())
+        f"{at.topic}:{at.offset}" if of_files else f"{at.topic}[{at.partition}]@{at.offset}"
+        for at in totals.examples.get(name, ())
     )
-    return printable(f"{count:,} {what}" + (f", such as {places}" if places else ""))
+    line = f"{count:,} {_what_befell(totals, name)}"
+    return printable(f"{line}, such as {places}" if places else line)
+
+
+def _what_befell(totals: Profile, tally: str) -> str:
+    if tally.startswith(BROKE):
+        return f"broke {rule_labels(totals)[RuleId.parse(tally.removeprefix(BROKE))]}"
+    return "had a bad time" if tally == BAD_TIME else tally.replace(SKIPPED, "skipped as ")

@@ -68,10 +68,12 @@ def rule_verdicts(profile: Profile) -> dict[RuleId, Verdict]:
 
 
 def violations(profile: Profile) -> Mapping[str, int]:
-    """By the rule's name; by `name@version` where the profile spans an edit to it."""
-    verdicts = rule_verdicts(profile)
-    versions = Counter(rule.name for rule in verdicts)
-    return {
-        rule.name if versions[rule.name] == 1 else str(rule): verdict.broken
-        for rule, verdict in verdicts.items()
-    }
+    labels = rule_labels(profile)
+    return {labels[rule]: verdict.broken for rule, verdict in rule_verdicts(profile).items()}
+
+
+def rule_labels(profile: Profile) -> dict[RuleId, str]:
+    """Each rule's name; `name@version` where the profile spans an edit to it."""
+    rules = rule_verdicts(profile)
+    versions = Counter(rule.name for rule in rules)
+    return {rule: rule.name if versions[rule.name] == 1 else str(rule) for rule in rules}

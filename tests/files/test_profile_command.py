@@ -24,6 +24,13 @@ def orders(cli):
     return written(cli.folder, "orders.jsonl", ORDERS)
 
 
+def test_a_table_speaks_of_one_record_and_of_a_files_line(invoke, tmp_path):
+    (tmp_path / "o.jsonl").write_text('{"a": 1}\nnot JSON\n')
+    output = invoke("profile", tmp_path / "o.jsonl").stdout
+    assert "1 record " in output
+    assert output.endswith("o.jsonl:2\n")
+
+
 def test_a_table_shows_columns_redaction_and_the_skipped_line(cli, orders):
     result = cli.run("profile", orders.name, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert all(text in result.stdout for text in ("3 records", "eu (2)", "redacted", "1 skipped"))

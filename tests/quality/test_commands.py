@@ -65,7 +65,7 @@ def test_profile_counts_violations_and_fails_past_a_threshold(cli, invoke, order
     (profile,) = json.loads(invoke(*command, "--json").stdout)["profiles"]
     assert profile["incorrect"] == 4
     assert profile["violations"] == {"has-price": 1, "price-range": 2, "paid": 1}
-    assert "2 broke price-range@" in invoke(*command).stdout
+    assert "2 broke price-range, such as" in invoke(*command).stdout
 
     codes = [invoke(*command, "--max-incorrect", n).exit_code for n in (4, 3, "80%", "79.9%", "x")]
     assert codes == [0, 3, 0, 3, 2]

@@ -70,7 +70,7 @@ def command(
     if as_json:
         _print_json(report, dataset)
     else:
-        print_report(report)
+        print_report(report, of_files=True)
     enforce(max_incorrect, report.totals)
 
 
