@@ -86,7 +86,15 @@ def test_long_strings_are_told_apart_and_marked_when_shortened():
     assert shown["top"] == [{"value": stem[:128], "count": 1, "shortened": True}] * 2
 
 
-@pytest.mark.parametrize("document", ['{"password": "hunter2"}', '[ {"token":"hunter2"}]'])
+@pytest.mark.parametrize(
+    "document",
+    [
+        '{"password": "hunter2"}',
+        '[ {"token":"hunter2"}]',
+        '\n {"a":"hunter2"}',
+        '\ufeff{"a":"hunter2"}',
+    ],
+)
 def test_a_document_in_a_string_is_counted_but_not_quoted(document):
     profile = profile_of([{"v": document}, {"v": "[draft]"}, {"v": "{name}"}])
     assert {top.value for top in profile.columns["v"].top()} == {document[0], "[draft]", "{name}"}

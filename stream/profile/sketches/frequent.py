@@ -18,7 +18,8 @@ ITEM = np.dtype([("key", "<i8"), ("weight", "<i8"), ("size", "<i4"), ("kept", "<
 """A string's key is a hash of all `size` bytes; `kept` of them are in the slot's text."""
 
 _FREE = -1
-_BRACE, _BRACKET, _COLON = b"{[:"
+_BRACE, _COLON = b"{:"
+_MAY_OPEN_DOCUMENT = np.isin(np.arange(256), list(b"{[ \t\r\n\xef"))  # or a byte-order mark
 
 
 class Frequent(NamedTuple):
@@ -149,8 +150,9 @@ def _heavier_than(items: np.ndarray, weight: int) -> int:
 @inlined
 def _shortened(text: Bytes, size: int) -> int:
     """How many of the first `size` bytes make up at most `MAX_CHARACTERS`."""
-    if size and (text[0] == _BRACE or text[0] == _BRACKET) and _holds_object(text, size):
-        return 1  # a document in a string may have fields that privacy settings cannot see
+    if size and _MAY_OPEN_DOCUMENT[text[0]] and _holds_object(text, size):
+        # Only its first character: it may have fields that privacy settings cannot see.
+        return 1 if text[0] < 0x80 else 3
     if size > MAX_CHARACTERS:
         characters = 0
         for at in range(size):
