@@ -127,7 +127,7 @@ def _client(settings: dict[str, Any]) -> Any:
     try:
         from confluent_kafka.schema_registry import SchemaRegistryClient
     except ImportError:
-        raise Refused("schema_registry needs `pip install 'streamprofile[registry]'`") from None
+        raise Refused("schema_registry needs the extra: `pip install '.[registry]'`") from None
     try:
         return SchemaRegistryClient(settings)
     except (ValueError, TypeError, OSError) as error:

@@ -223,5 +223,5 @@ def test_an_unknown_setting_is_refused_by_name():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "confluent_kafka.schema_registry", None)
-    with pytest.raises(Refused, match=r"streamprofile\[registry\]"):
+    with pytest.raises(Refused, match=r"install .*\[registry\]"):
         read([], schema_registry="http://127.0.0.1:1")

@@ -76,7 +76,7 @@ def read_proto_file(path: Path) -> ProtoFile:
 
 def _compile(path: Path) -> bytes:
     if find_spec("grpc_tools") is None:
-        raise Refused("reading a .proto file needs `pip install 'streamprofile[protoc]'`")
+        raise Refused("reading a .proto file needs the extra: `pip install '.[protoc]'`")
     path = path.resolve(strict=True)
     with TemporaryDirectory() as folder:
         output = Path(folder, "descriptors")
