@@ -1,11 +1,16 @@
 """Seeded records at a steady rate, and a ledger of every one."""
 
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from confluent_kafka import Consumer, TopicPartition
 
 from stream.clock import DAY, HOUR
 
@@ -19,6 +24,13 @@ _LATE_SHARE = 0.0001
 _LATEST_HOURS = 6
 _GARBAGE = b"not JSON"
 _RECORD = b'{"id":%d,"ts":%d,"region":"%d","weight":%d,"note":%s}'
+_ID = re.compile(rb'{"id":(\d+)')
+
+
+class Ledger(NamedTuple):
+    records: pd.DataFrame
+    garbage: int
+    ends: dict[int, int]
 
 
 class Traffic:
@@ -26,7 +38,6 @@ class Traffic:
 
     def __init__(self, producer, topic, seed, quota):
         self.records = 0
-        self.garbage = 0
         self.ends = [0] * PARTITIONS
         """The number of messages handed to the producer, for each partition."""
         self._producer = producer
@@ -48,11 +59,17 @@ class Traffic:
         self._thread.shutdown()
         self._flowing.result()
 
-    def ledger(self):
-        """Every record, once Kafka has acknowledged them all."""
+    def ledger(self, address):
+        """What Kafka holds. Across a broker's crash, even an idempotent producer may write a
+        batch twice. Those are two sets of messages, and both must be counted."""
         assert self._producer.flush(180) == 0, "Kafka did not take all of the traffic"
         assert not self._failures, self._failures[:3]
-        return pd.concat(self._batches)
+        partitions = [_read(address, self._topic, number) for number in range(PARTITIONS)]
+        values = list(chain(*partitions))
+        ids = [int(_ID.match(value)[1]) for value in values if value != _GARBAGE]
+        assert len(set(ids)) == self.records, "Kafka lost records that it had acknowledged"
+        ends = dict(enumerate(map(len, partitions)))
+        return Ledger(pd.concat(self._batches).iloc[ids], len(values) - len(ids), ends)
 
     def _flow(self):
         """It slows down past its quota, or a slow machine would get ever more work."""
@@ -79,11 +96,10 @@ class Traffic:
         for number, start, region, weight, null in batch.to_numpy(np.int64).tolist():
             note = b"null" if null else b"true"
             self._produce(_RECORD % (number, start + number % HOUR, region, weight, note), number)
-        self._produce(_GARBAGE, self.garbage)
+        self._produce(_GARBAGE, len(self._batches))
         self._producer.poll(0)
         self._batches.append(batch)
         self.records += len(batch)
-        self.garbage += 1
 
     def _produce(self, value, turn):
         self.ends[turn % PARTITIONS] += 1
@@ -98,3 +114,17 @@ class Traffic:
     def _delivered(self, error, _):
         if error:
             self._failures.append(error)
+
+
+def _read(address, topic, partition):
+    settings = {"bootstrap.servers": address, "group.id": "audit", "enable.auto.commit": False}
+    with closing(Consumer(settings | {"fetch.wait.max.ms": 10})) as consumer:
+        start = TopicPartition(topic, partition, 0)
+        _, end = consumer.get_watermark_offsets(start, timeout=60)
+        consumer.assign([start])
+        values = []
+        while len(values) < end:
+            messages = consumer.consume(min(end - len(values), 100_000), timeout=60)
+            assert messages, "Kafka stopped short of its end"
+            values += [message.value() for message in messages if not message.error()]
+        return values

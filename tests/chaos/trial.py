@@ -76,12 +76,12 @@ class Trial:
             with Traffic(system.kafka.producer(**_PRODUCER), TOPIC, self._seed, records) as traffic:
                 self._strike_all(faults, traffic)
                 wait_until(lambda: traffic.records >= records, PATIENCE + records / RATE)
-            ledger = traffic.ledger()
-            self._await_recovery(traffic)
+            ledger = traffic.ledger(system.kafka.address)
+            self._await_recovery(ledger.ends)
             self._note_crashes()
             system.kill_all()
-            self._audit(ledger, traffic.garbage)
-        self._outcome.records = len(ledger)
+            self._audit(ledger.records, ledger.garbage)
+        self._outcome.records = len(ledger.records)
         return self._outcome
 
     def _strike_all(self, faults, traffic):
@@ -116,13 +116,13 @@ class Trial:
         next(stages, None)
         self._outcome.faults.append(name)
 
-    def _await_recovery(self, traffic):
+    def _await_recovery(self, ends):
         """Nothing is drained or restarted for this: the processes must get there by themselves."""
         store, problems = self._system.store, self._outcome.problems
         checkpoints, outbox = Checkpoints(store, DATASET), Outbox(store, DATASET, SINK)
 
         def is_read():
-            return stored_offsets(store, DATASET) == dict(enumerate(traffic.ends))
+            return stored_offsets(store, DATASET) == ends
 
         def is_delivered():
             if unmerged(store, DatasetKeys(DATASET)):
