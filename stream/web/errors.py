@@ -43,6 +43,4 @@ def handle_errors(app: FastAPI) -> None:
     async def unavailable(_: Request, error: Unavailable | Unfit) -> JSONResponse:
         # The cause names the store's address, which is for the operator and not for callers.
         log.warning("request put off", cause=str(error))
-        return error_response(
-            503, "The store is down, full or unfit", {"Retry-After": "5"}
-        )
+        return error_response(503, "The store is down, full or unfit", {"Retry-After": "5"})
