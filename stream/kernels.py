@@ -61,6 +61,18 @@ def load_word(typing: Any, text: Any, at: Any) -> Any:
 
 
 @_intrinsic
+def copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
+    """Copies the first `size` bytes between arrays that do not overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        to = context.make_array(target)(context, builder, values[0]).data
+        origin = context.make_array(source)(context, builder, values[1]).data
+        numba.core.cgutils.raw_memcpy(builder, to, origin, values[2], 1)
+
+    return numba.void(target, source, numba.int64), emit
+
+
+@_intrinsic
 def leading_zeros(typing: Any, word: Any) -> Any:
     return _instruction(
         numba.int64, lambda b, x: b.ctlz(x, numba.core.cgutils.false_bit), numba.uint64
@@ -115,7 +127,5 @@ def join_spans(source: Bytes, starts: Ints, sizes: Ints) -> Bytes:
 def _copy_spans(source: Bytes, starts: Ints, sizes: Ints, joined: Bytes) -> None:
     at = 0
     for span in range(len(starts)):
-        origin, target = source[starts[span] :], joined[at:]
-        for index in range(sizes[span]):
-            target[index] = origin[index]
+        copy_bytes(joined[at:], source[starts[span] :], sizes[span])
         at += sizes[span]

@@ -1,9 +1,10 @@
 """The worker that counts each Kafka message into the store exactly once."""
 
+import gc
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 
 import structlog
 
@@ -70,7 +71,8 @@ class Consumer:
         self._follow_assignment()
         if self._checkpoint_is_due():
             self._checkpoint()
-        return self._read()
+        with _collector_paused():
+            return self._read()
 
     def drain(self, stopping: Callable[[], bool] = lambda: False) -> None:
         """Steps until the store holds all that is in Kafka now. It sits out a short outage."""
@@ -222,3 +224,15 @@ class Consumer:
 def _stop(feeds: Iterable[Feed]) -> None:
     for feed in feeds:
         feed.stop()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch is thousands of new objects with no cycles. Searching them would rival profiling."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

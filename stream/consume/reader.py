@@ -18,7 +18,7 @@ from stream.consume.cluster import Partition
 from stream.decode.batch import Headers, Messages
 from stream.errors import Unavailable
 
-_BATCH = 20_000
+_BATCH = 10_000
 _LINGER_SECONDS = 0.05
 _LONGEST_SILENCE = 30
 _headers = cast(Callable[[Message], Headers | None], Message.headers)

@@ -28,8 +28,8 @@ class JsonDecoder:
 
 def decode_json(messages: Messages, documents: Sequence[bytes | None]) -> Batch:
     """Decodes one JSON document per message: its value, or what another format made of that."""
-    readable, skipped = _screen(documents)
-    starts = bounds_of(np.fromiter(map(len, readable), np.int64, len(readable)) + 1)
+    readable, sizes, skipped = _screen(documents)
+    starts = bounds_of(sizes + 1)
     # A value takes two bytes or more, unless it is a message's last or a container that is never
     # closed. Pages that are never written cost nothing.
     cells = Cells.allocate(starts[-1] // 2 + len(readable) + MAX_DEPTH)
@@ -55,20 +55,17 @@ def decode_json(messages: Messages, documents: Sequence[bytes | None]) -> Batch:
     return Batch(messages, columns, cells, text, records, _reasons(skipped, faults))
 
 
-def _screen(documents: Sequence[bytes | None]) -> tuple[list[bytes], dict[Skip, list[int]]]:
-    """Blanks the documents that the kernel should not see, and says why."""
+def _screen(documents: Sequence[bytes | None]) -> tuple[list[bytes], Ints, dict[Skip, list[int]]]:
+    """Blanks the documents that the kernel should not see. Returns them, their sizes, and why."""
     readable = [document or b"" for document in documents]
+    sizes = np.fromiter(map(len, readable), np.int64, len(readable))
+    is_ascii = np.frombuffer(bytes(map(bytes.isascii, readable)), np.bool_)
     skipped: dict[Skip, list[int]] = defaultdict(list)
-    suspects = [
-        row
-        for row, document in enumerate(readable)
-        if not (document.isascii() and 0 < len(document) <= MAX_MESSAGE_BYTES)
-    ]
-    for row in suspects:
+    for row in np.flatnonzero(~is_ascii | (sizes == 0) | (sizes > MAX_MESSAGE_BYTES)).tolist():
         if reason := _unreadable(documents[row]):
             skipped[reason].append(row)
-            readable[row] = b""
-    return readable, skipped
+            readable[row], sizes[row] = b"", 0
+    return readable, sizes, skipped
 
 
 def _unreadable(document: bytes | None) -> Skip | None:
