@@ -50,6 +50,7 @@ $(UV):
 $(READY): requirements.lock pyproject.toml | $(UV)
 	$(UV) venv -q --allow-existing --python $(PYTHON) .venv
 	$(UV) pip install -q --python .venv --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q stream sinks
 	touch $@
 
 # Stock whylogs, the outside judge and benchmark peer, needs an older numpy than we do.

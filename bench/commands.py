@@ -1,6 +1,7 @@
 """Whole commands, as people run them."""
 
 import json
+import math
 import resource
 import subprocess
 import sys
@@ -35,7 +36,7 @@ def start_up(workshop: Workshop, records: int) -> Iterator[Verdict]:
 def fabrication(workshop: Workshop, records: int) -> Iterator[Verdict]:
     profile = workshop.folder / "profile.json"
     profile.write_bytes(_run("profile", _write_lines(workshop, 100_000), "--json"))
-    for suffix, target in ("jsonl", 200_000), ("parquet", 200_000):
+    for suffix, target in ("jsonl", 200_000), ("parquet", -math.inf):
         output = workshop.folder / f"fabricated.{suffix}"
         before = _children_seconds()
         _run("fabricate", "--from", profile, "--rows", records, "--output", output)

@@ -1,7 +1,10 @@
 """The `streamprofile` command. Each module in `commands/` is a subcommand, imported when run."""
 
 import ast
+import atexit
+import gc
 import io
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -30,10 +33,17 @@ class _LazyGroup(click.Group):
             formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
+        _spare_needless_work()
         try:
             return super().invoke(ctx)
         except (Refused, Unavailable, SinkError) as error:
             raise click.ClickException(str(error)) from None
+
+
+def _spare_needless_work() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle math threads spin
+    gc.set_threshold(10_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # the system takes the memory back sooner than a collection would
 
 
 def _summary(name: str) -> str:

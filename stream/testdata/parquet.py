@@ -34,7 +34,7 @@ def write_parquet(chunks: Iterable[Sequence[bytes]], path: Path) -> None:
     shape = _Shape()
     with TemporaryFile() as spool:
         for chunk in chunks:
-            shape.add([json.loads(line) for line in chunk])
+            shape.add(_parse(chunk))
             spool.write(b"\n".join([*chunk, b""]))
         if len(shape.fields) > MAX_FIELDS:
             raise Refused(f"the records have over {MAX_FIELDS:,} fields: write JSON Lines")
@@ -42,8 +42,12 @@ def write_parquet(chunks: Iterable[Sequence[bytes]], path: Path) -> None:
         schema = pa.schema([*shape.to_struct([]).type])
         with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
             while lines := spool.readlines(_GROUP_BYTES):
-                records = shape.to_struct([json.loads(line) for line in lines])
+                records = shape.to_struct(_parse(lines))
                 writer.write_batch(pa.RecordBatch.from_struct_array(records))
+
+
+def _parse(lines: Sequence[bytes]) -> Any:
+    return json.loads(b"[%b]" % b",".join(lines))
 
 
 class _Shape:
