@@ -13,7 +13,7 @@ demo: $(READY)  ## The whole system on generated orders
 	$(BIN)/streamprofile demo $(ARGS)
 
 test: $(READY) $(WHYLOGS) $(KEDRO)  ## Every test; ARGS go to pytest
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 release-check: $(READY)  ## Install the last commit cleanly; run the demo and each extra
 	$(BIN)/pytest -n 2 --dist loadgroup tests/release

@@ -71,7 +71,9 @@ def installed(request, tmp_path_factory):
 
 
 def test_the_demo_commits_a_transaction_with_no_extras(installed):
-    output = installed.run(installed.command, "demo", "--duration", "25")
+    output = installed.run(
+        installed.command, "demo", "--duration", "25", "--port", str(free_port())
+    )
     assert re.search(r"\b[1-9]\d* transactions committed", output), output
 
 
