@@ -110,9 +110,9 @@ def test_a_gap_is_recorded_once_with_its_checkpoint(writer):
 
 
 def test_other_kinds_of_blob_join_their_own_queue(writer, store):
-    writer.checkpoints.commit(0, [move(None, 5)], FIVE, blobs={"samples": {"uniform": b"rows"}})
+    writer.checkpoints.commit(0, [move(None, 5)], FIVE, blobs={"notes": {"uniform": b"rows"}})
     writer.merge()
-    (piece,) = store.call("LRANGE", ORDERS.queue("samples"), 0, -1)
+    (piece,) = store.call("LRANGE", ORDERS.queue("notes"), 0, -1)
     assert store.call("HGETALL", piece) == {b"uniform": b"rows"}
     assert writer.total() == 5
 
