@@ -1,5 +1,6 @@
 """Exact counts of a column's values, by type."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,24 @@ def count(cells: Cells, bounds: Ints) -> Ints:
     counts = np.zeros((len(bounds) - 1, WIDTH), np.int64)
     _count(cells, cells.floats, bounds, counts)
     return counts
+
+
+def add_up(parts: Sequence[Ints], order: Ints, firsts: Ints) -> Ints:
+    """Pools rows as `Ragged.pool` does slots."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(order)))
+    totals = np.zeros((len(firsts), WIDTH), np.int64)
+    for part in parts:
+        _add_rows(part, places, totals)
+        places = places[len(part) :]
+    return totals
+
+
+@kernel
+def _add_rows(rows: Ints, places: Ints, totals: Ints) -> None:
+    for row in range(len(rows)):
+        for counter in range(WIDTH):
+            totals[places[row], counter] += rows[row, counter]
 
 
 @kernel

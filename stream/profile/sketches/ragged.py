@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stream.kernels import Ints, Mask, bounds_of, join_spans
+from stream.kernels import Bytes, Ints, Mask, bounds_of, copy_bytes, join_spans, kernel
 
 
 class Ragged(NamedTuple):
@@ -21,10 +21,17 @@ class Ragged(NamedTuple):
         return cls(np.fromiter(map(len, runs), np.int64, len(runs)) // items.itemsize, items)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
-        # As bytes, since numpy compares structured types field by field, in Python.
-        items = np.concatenate([part.items.view(np.uint8) for part in parts])
-        return cls(np.concatenate([part.sizes for part in parts]), items.view(parts[0].items.dtype))
+    def pool(cls, parts: Sequence["Ragged"], order: Ints, firsts: Ints) -> "Ragged":
+        """Puts the slots of all parts in `order`; a pooled slot begins at each of `firsts`."""
+        sizes = np.concatenate([part.sizes for part in parts])[order]
+        bounds, places = bounds_of(sizes), np.empty_like(order)
+        places[order] = bounds[:-1]
+        pooled = np.empty(bounds[-1], parts[0].items.dtype)
+        target, width = pooled.view(np.uint8), pooled.itemsize
+        for part in parts:
+            _spread(part.items.view(np.uint8), part.sizes, places, width, target)
+            places = places[len(part.sizes) :]
+        return cls(np.add.reduceat(sizes, firsts), pooled)
 
     @property
     def nbytes(self) -> int:
@@ -37,10 +44,6 @@ class Ragged(NamedTuple):
         """With the other slots emptied."""
         return self if kept.all() else self._spans(bounds_of(self.sizes)[:-1], self.sizes * kept)
 
-    def pool(self, firsts: Ints) -> "Ragged":
-        """Joins neighbouring slots; each new slot begins at one of `firsts`."""
-        return Ragged(np.add.reduceat(self.sizes, firsts), self.items)
-
     def split(self, slot_bounds: Sequence[int]) -> list["Ragged"]:
         """Views of consecutive ranges of slots."""
         item_bounds = bounds_of(self.sizes)[slot_bounds].tolist()
@@ -51,3 +54,11 @@ class Ragged(NamedTuple):
         width = self.items.itemsize
         joined = join_spans(self.items.view(np.uint8), starts * width, sizes * width)
         return Ragged(sizes, joined.view(self.items.dtype))
+
+
+@kernel
+def _spread(source: Bytes, sizes: Ints, places: Ints, width: int, target: Bytes) -> None:
+    at = 0
+    for slot in range(len(sizes)):
+        copy_bytes(target[places[slot] * width :], source[at:], sizes[slot] * width)
+        at += sizes[slot] * width

@@ -96,9 +96,9 @@ def merge_tables(tables: Sequence[Table], keys: Ints) -> tuple[Table, Ints]:
     firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
     def pooled(sketch_of: Callable[[Table], Ragged]) -> Ragged:
-        return Ragged.concatenate(list(map(sketch_of, tables))).take(order).pool(firsts)
+        return Ragged.pool(list(map(sketch_of, tables)), order, firsts)
 
-    counters = np.add.reduceat(np.concatenate([table.counts for table in tables])[order], firsts)
+    counters = counts.add_up([table.counts for table in tables], order, firsts)
     top = frequent.compact(pooled(lambda table: table.top), pooled(lambda table: table.top_text))
     counters[:, counts.TOP_ERROR] += top.errors
     merged = Table(
