@@ -7,6 +7,7 @@ import click
 from bench import accuracy, commands, contest, downstream, verdict
 from bench.cases import CASES, MILLION
 from bench.inputs import Workshop
+from stream.runtime.logs import configure_logging
 
 _STUDIES = {
     "growth": contest.growth,
@@ -36,6 +37,7 @@ def _print_headings(headings: Sequence[str]) -> None:
 def main(names: Sequence[str], scale: float, peers: bool) -> None:
     """Times NAMES, or everything."""
     names = names or _NAMES
+    configure_logging()  # to standard error, away from the tables
     with Workshop() as workshop:
         race = contest.Contest(workshop, peers)
         _print_headings(contest.HEADINGS)

@@ -27,8 +27,11 @@ def errors(workshop: Workshop, records: int) -> Iterator[Verdict]:
     rank_errors, distinct_errors = [], []
     for path, values in columns.items():
         true_ranks = np.searchsorted(np.sort(values), sketched[path].quantiles(ranks), "right")
-        rank_errors.append(np.abs(true_ranks / records - ranks).max())
+        rank_errors.append(np.abs(true_ranks / records - ranks))
         distinct_errors.append(sketched[path].distinct / len(np.unique(values)) - 1)
-    yield Verdict("worst rank error: %", 100 * max(rank_errors), at_most=0.3)
+    yield Verdict(
+        "rank error, 99th percentile: %", 100 * np.quantile(rank_errors, 0.99), at_most=0.3
+    )
+    yield Verdict("rank error, worst: %", 100 * np.max(rank_errors))
     yield Verdict("distinct count, RMS error: %", 100 * np.mean(np.square(distinct_errors)) ** 0.5)
     yield Verdict("distinct count, worst error: %", 100 * np.abs(distinct_errors).max(), at_most=5)

@@ -19,7 +19,7 @@ from bench.inputs import PARTITIONS, Workshop
 from bench.verdict import Verdict
 from stream.store.connection import Store
 from tests.support.command import Cli
-from tests.support.progress import partitions_of, stored_offsets
+from tests.support.progress import partitions_of
 from tests.support.waiting import wait_until
 
 _COMMAND = Path(sys.executable).with_name("streamprofile")
@@ -45,7 +45,7 @@ def fabrication(workshop: Workshop, records: int) -> Iterator[Verdict]:
 
 
 def consumers(workshop: Workshop, records: int) -> Iterator[Verdict]:
-    """CPU time from when the group has settled until the store holds every record."""
+    """CPU time from when the group has settled until it has profiled every record."""
     (case,) = (case for case in CASES if case.name == "kafka")
     batches = list(workshop.batches(case, records))
     costs = {}
@@ -56,7 +56,7 @@ def consumers(workshop: Workshop, records: int) -> Iterator[Verdict]:
         config = cli.config(settings | {"datasets": {name: case.dataset | {"topics": [topic]}}})
         group = [cli.start("consume", "-c", config) for _ in range(count)]
         try:
-            costs[count] = _consume(workshop, group, store, name, topic, batches)
+            costs[count] = _consume(workshop, group, store, topic, batches)
         finally:
             for member in group:
                 member.kill()
@@ -65,7 +65,7 @@ def consumers(workshop: Workshop, records: int) -> Iterator[Verdict]:
     yield Verdict(f"`consume`, {PARTITIONS} processes: times the CPU of 1", ratio, at_most=1.15)
 
 
-def _consume(workshop, group, store, name, topic, batches) -> float:
+def _consume(workshop, group, store, topic, batches) -> float:
     share = PARTITIONS // len(group)
     wait_until(lambda: all(len(partitions_of(store, member)) == share for member in group))
     processes = [psutil.Process(member.process.pid) for member in group]
@@ -77,7 +77,12 @@ def _consume(workshop, group, store, name, topic, batches) -> float:
     for process in processes:
         process.resume()
     total = sum(map(len, batches))
-    wait_until(lambda: sum(stored_offsets(store, name).values()) == total)
+
+    def read() -> int:
+        owned = (at for member in group for at in partitions_of(store, member))
+        return sum(at["end"] - at["lag"] for at in owned if at["lag"] is not None)
+
+    wait_until(lambda: read() == total)
     return sum(sum(process.cpu_times()[:2]) for process in processes) - before
 
 
