@@ -1,13 +1,13 @@
 """Writes records as JSON Lines or Parquet."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from stream.errors import Refused
 
-Chunks = Iterable[Sequence[bytes]]
+Chunks = Iterable[Iterable[bytes]]
 """JSON objects with no newline in them, some at a time."""
 
 

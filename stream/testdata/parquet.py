@@ -1,22 +1,28 @@
 """JSON records to Parquet. A field whose values share no Parquet type becomes JSON text."""
 
 import json
+import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stream.errors import Refused
+from stream.testdata.fabricate.chunk import Chunk
+from stream.testdata.fabricate.texts import Texts
 
 MAX_FIELDS = 10_000
 """An object with more keys than this is a map by id, and each key would be a column."""
 MAX_DEPTH = 24
 """Parquet's readers refuse schemas that are much deeper."""
-_GROUP_BYTES = 8 * 2**20
+_GROUP_BYTES = 16 * 2**20
 _SCALARS = {
     frozenset(): pa.null(),
     frozenset({"bool"}): pa.bool_(),
@@ -28,26 +34,88 @@ _SCALARS = {
     frozenset({"float", "int"}): pa.float64(),
 }
 
+_Values = list[Any] | pa.Array
+"""A field's values. They are in an array only if all are scalars of one type."""
 
-def write_parquet(chunks: Iterable[Sequence[bytes]], path: Path) -> None:
+
+class _Records(NamedTuple):
+    columns: Mapping[str, _Values]
+    rows: int
+
+
+def write_parquet(chunks: Iterable[Iterable[bytes]], path: Path) -> None:
     """The schema must suit every record, so they wait in a temporary file until it is known."""
-    shape = _Shape()
+    shape, spooled = _Shape(), 0
     with TemporaryFile() as spool:
-        for chunk in chunks:
-            shape.add(_parse(chunk))
-            spool.write(b"\n".join([*chunk, b""]))
-        if len(shape.fields) > MAX_FIELDS:
-            raise Refused(f"the records have over {MAX_FIELDS:,} fields: write JSON Lines")
+        for records in map(_parse, chunks):
+            for key, values in records.columns.items():
+                shape.fields[key].add(values, depth=1)
+            _limit_fields(len(shape.fields))
+            pickle.dump(records, spool, pickle.HIGHEST_PROTOCOL)
+            spooled += 1
         spool.seek(0)
-        schema = pa.schema([*shape.to_struct([]).type])
+        schema = shape.to_batch(_Records({}, 0)).schema
         with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
-            while lines := spool.readlines(_GROUP_BYTES):
-                records = shape.to_struct(_parse(lines))
-                writer.write_batch(pa.RecordBatch.from_struct_array(records))
+            for group in _row_groups(shape.to_batch(pickle.load(spool)) for _ in range(spooled)):
+                writer.write_table(pa.Table.from_batches(group))
 
 
-def _parse(lines: Sequence[bytes]) -> Any:
-    return json.loads(b"[%b]" % b",".join(lines))
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    group, size = [], 0
+    for batch in batches:
+        group.append(batch)
+        size += batch.nbytes
+        if size >= _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _limit_fields(count: int) -> None:
+    if count > MAX_FIELDS:
+        raise Refused(f"the records have over {MAX_FIELDS:,} fields: write JSON Lines")
+
+
+def _parse(chunk: Iterable[bytes]) -> _Records:
+    if isinstance(chunk, Chunk):
+        return _Records({k: _parse_column(v) for k, v in chunk.columns().items()}, len(chunk))
+    records = _loads(chunk)
+    keys = dict.fromkeys(chain.from_iterable(records))
+    _limit_fields(len(keys))
+    return _Records({key: [record.get(key) for record in records] for key in keys}, len(records))
+
+
+def _parse_column(texts: Texts) -> _Values:
+    """Arrow takes the usual columns in bulk. Python takes any whose types a cast would blur."""
+    if pc.any(is_null := pc.equal(texts, b"null")).as_py():
+        texts = pc.if_else(is_null, None, texts)
+    example = next((text.as_py() for text in texts.drop_null()), b"null")
+    with suppress(pa.ArrowInvalid):
+        match json.loads(example):
+            case bool() if _all(pc.or_(pc.equal(texts, b"true"), pc.equal(texts, b"false"))):
+                return pc.equal(texts, b"true")
+            case int():
+                return texts.cast(pa.int64())
+            case float() if _all(pc.match_substring(texts, ".")):
+                return texts.cast(pa.float64())
+            case str() if _all(pc.starts_with(texts, '"')) and not _has_escapes(texts):
+                return pc.binary_slice(texts, 1, -1).cast(pa.string())
+    return _loads(texts.fill_null(b"null").to_numpy(zero_copy_only=False))
+
+
+def _all(booleans: pa.Array) -> bool:
+    return bool(pc.all(booleans).as_py())
+
+
+def _has_escapes(texts: Texts) -> bool:
+    _, _, characters = texts.buffers()
+    return b"\\" in characters.to_pybytes()
+
+
+def _loads(texts: Iterable[bytes]) -> list[Any]:
+    values: list[Any] = json.loads(b"[%b]" % b",".join(texts))
+    return values
 
 
 class _Shape:
@@ -58,7 +126,12 @@ class _Shape:
         self.fields: defaultdict[str, _Shape] = defaultdict(_Shape)
         self.element: _Shape | None = None
 
-    def add(self, values: list[Any], depth: int = 0) -> None:
+    def add(self, values: _Values, depth: int) -> None:
+        if not isinstance(values, list):
+            is_integer = pa.types.is_integer(values.type)
+            # These say all that the others would.
+            telling = pc.min_max(values).values() if is_integer else values.drop_null()[:1]
+            values = [value.as_py() for value in telling]
         types = set(map(type, values))
         self.kinds |= {kind.__name__ for kind in types - {type(None)}}
         if int in types:
@@ -79,9 +152,17 @@ class _Shape:
             for key, column in members.items():
                 self.fields[key].add(column, depth + 1)
 
-    def to_array(self, values: list[Any]) -> pa.Array:
+    def to_batch(self, records: _Records) -> pa.RecordBatch:
+        absent = [None] * records.rows
+        columns = [s.to_array(records.columns.get(key, absent)) for key, s in self.fields.items()]
+        return pa.RecordBatch.from_arrays(columns, [*map(_encodable, self.fields)])
+
+    def to_array(self, values: _Values) -> pa.Array:
+        kind = _SCALARS.get(frozenset(self.kinds))
+        if not isinstance(values, list):
+            return self.to_array(values.to_pylist()) if kind is None else values.cast(kind)
         if self.kinds == {"dict"} and 0 < len(self.fields) <= MAX_FIELDS:
-            return self.to_struct(values)
+            return self._to_struct(values)
         if self.kinds == {"list"} and self.element:
             items: list[Any] = []
             ends = [0]
@@ -91,7 +172,7 @@ class _Shape:
             offsets = pa.array(ends, pa.int32())
             elements = self.element.to_array(items)
             return pa.ListArray.from_arrays(offsets, elements, mask=_nulls(values))
-        if (kind := _SCALARS.get(frozenset(self.kinds))) is None:
+        if kind is None:
             texts = [None if value is None else json.dumps(value) for value in values]
             return pa.array(texts, pa.string())
         try:
@@ -99,13 +180,13 @@ class _Shape:
         except UnicodeEncodeError:
             return pa.array([value and _encodable(value) for value in values], kind)
 
-    def to_struct(self, objects: list[Any]) -> pa.StructArray:
+    def _to_struct(self, objects: list[Any]) -> pa.StructArray:
         columns = [
             shape.to_array([value.get(key) if value else None for value in objects])
             for key, shape in self.fields.items()
         ]
         names = [*map(_encodable, self.fields)]
-        return pa.StructArray.from_arrays(columns, names, mask=_nulls(objects) if names else None)
+        return pa.StructArray.from_arrays(columns, names, mask=_nulls(objects))
 
 
 def _nulls(values: list[Any]) -> pa.Array:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from stream.kernels import Floats, Ints
-from stream.testdata.fabricate.texts import Source, Texts
+from stream.testdata.fabricate.texts import Source
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -55,16 +55,26 @@ class Lengths:
         return lengths
 
 
+class Portions:
+    """Divides each count among some weights, so that the running totals keep to their shares."""
+
+    def __init__(self, weights: Sequence[float], random: np.random.Generator) -> None:
+        self._shares = Shares(weights)
+        self._ranks = Ranks(random) if len(weights) > 1 else None
+
+    def of(self, count: int) -> list[tuple[int, int]]:
+        """The index of each weight that gets any, and how many."""
+        if self._ranks is None:
+            return [(0, count)]
+        counts = np.bincount(self._shares.pick(self._ranks.take(count))).tolist()
+        return [(at, portion) for at, portion in enumerate(counts) if portion]
+
+
 def mixture(parts: Sequence[tuple[float, Source]], random: np.random.Generator) -> Source:
     """Values from several sources, in proportion to their weights and one source after another."""
     weights, sources = zip(*[part for part in parts if part[0] > 0], strict=True)
     if len(sources) == 1:
         only: Source = sources[0]
         return only
-    ranks, shares = Ranks(random), Shares(weights)
-
-    def draw(count: int) -> Texts:
-        counts = np.bincount(shares.pick(ranks.take(count))).tolist()
-        return pa.concat_arrays([sources[at](n) for at, n in enumerate(counts) if n])
-
-    return draw
+    portions = Portions(weights, random)
+    return lambda count: pa.concat_arrays([sources[at](n) for at, n in portions.of(count)])

@@ -38,6 +38,9 @@ class Maker:
             return texts_of([])
         return self._mixture(count).take(self._random.permutation(count))
 
+    def draw_members(self, count: int) -> dict[str, Texts]:
+        return {key: member.draw(count) for key, member in self.members.items()}
+
     def _source(self, name: Type) -> Source:
         match name:
             case "integer" | "float":
@@ -55,10 +58,7 @@ class Maker:
             case "array":
                 return self._arrays()
             case "object":
-                return self._objects
-
-    def _objects(self, count: int) -> Texts:
-        return objects({key: member.draw(count) for key, member in self.members.items()}, count)
+                return lambda count: objects(self.draw_members(count), count)
 
     def _arrays(self) -> Source:
         if not (element := self.element):

@@ -1,6 +1,6 @@
 """Records from a spec, a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, zip_longest
 
@@ -8,20 +8,24 @@ import numpy as np
 
 from stream.decode.limits import MAX_MESSAGE_BYTES
 from stream.errors import Refused
-from stream.testdata.fabricate.draws import mixture
+from stream.testdata.fabricate.chunk import Chunk, Part
+from stream.testdata.fabricate.draws import Portions
 from stream.testdata.fabricate.edges import edge_cases
 from stream.testdata.fabricate.maker import Maker
 from stream.testdata.fabricate.spec import Spec
 from stream.testdata.fabricate.strings import Vocabulary
-from stream.testdata.fabricate.texts import Source
 from stream.testdata.fabricate.tree import Node, mean_length, tree_of
 
 _CHUNK_BYTES = 32 * 2**20
+_CHUNK_CELLS = 2**24
+"""A column takes room even in the rows that lack it."""
 _ROWS_PER_SEGMENT = 8192
 _SCALAR_BYTES = 12
 
 
-def fabricate(spec: Spec, rows: int, seed: int, edges: bool = False) -> Iterator[list[bytes]]:
+def fabricate(
+    spec: Spec, rows: int, seed: int, edges: bool = False
+) -> Iterator[list[bytes] | Chunk]:
     """JSON objects. With `edges`, the first show every edge case of every segment.
 
     Whatever is wrong with the request is refused here, before the first chunk is asked for.
@@ -41,18 +45,23 @@ def fabricate(spec: Spec, rows: int, seed: int, edges: bool = False) -> Iterator
     if len(first) > rows:
         raise Refused(f"the edge cases take {len(first):,} rows: ask for at least so many")
 
-    parts = [(segment.records, maker.draw) for segment, maker in zip(segments, makers, strict=True)]
-    chunk_rows = min(int(_CHUNK_BYTES / size), _ROWS_PER_SEGMENT * len(segments))
-    rest = _chunks(mixture(parts, random), rows - len(first), chunk_rows, random)
+    width = len({key for tree in trees for key in tree.members}) or 1
+    step = min(int(_CHUNK_BYTES / size), _CHUNK_CELLS // width, _ROWS_PER_SEGMENT * len(segments))
+    portions = Portions([segment.records for segment in segments], random)
+    counts = (min(step, rows - done) for done in range(len(first), rows, step))
+    rest = (_chunk(makers, portions.of(count), random) for count in counts)
     return chain([first] if first else [], rest)
 
 
-def _chunks(
-    source: Source, rows: int, chunk_rows: int, random: np.random.Generator
-) -> Iterator[list[bytes]]:
-    for done in range(0, rows, chunk_rows):
-        count = min(chunk_rows, rows - done)
-        yield source(count).take(random.permutation(count)).to_numpy(zero_copy_only=False).tolist()
+def _chunk(
+    makers: Sequence[Maker], portions: Sequence[tuple[int, int]], random: np.random.Generator
+) -> Chunk:
+    parts, orders, rows = [], [], 0
+    for at, count in portions:
+        parts.append(Part(makers[at].draw_members(count), count))
+        orders.append(rows + random.permutation(count))
+        rows += count
+    return Chunk(parts, random.permutation(np.concatenate(orders)))
 
 
 def _record_bytes(tree: Node) -> float:
