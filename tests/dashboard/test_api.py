@@ -20,6 +20,10 @@ EU = '{"region":"eu"}'
 TUESDAY = {"from_": "2024-01-02", "to": "2024-01-03"}
 
 
+def shares(categories):
+    return [(each["value"], each["share"], each["baseline_share"]) for each in categories]
+
+
 def test_seventeen_uploads_within_an_hour_show_as_one_profile_of_its_hour_day_and_week(server):
     for number in range(17):
         upload(server, file_of(3), time=TEN_O_CLOCK + 200 * number).raise_for_status()
@@ -128,11 +132,37 @@ def test_a_column_is_compared_with_a_reference(shop, store, server):
 
     found = get(server, "column", path="channel", reference="usual")["categories"]
 
-    assert [tuple(each.values()) for each in found] == [
-        ("web", 0.7, 0.5),
-        ("app", 0.3, 0),
-        ("fax", 0, 0.5),
-    ]
+    assert shares(found) == [("web", 0.7, 0.5), ("app", 0.3, 0), ("fax", 0, 0.5)]
+
+
+def test_a_baseline_with_one_bound_keeps_out_of_the_span(shop, server):
+    for bound in ({"baseline_from": "2024-01-01"}, {"baseline_to": "2024-01-02"}):
+        assert get(server, "column", path="price", **TUESDAY, **bound)["baseline"]["max"] == 9
+
+
+def test_a_value_keeps_its_share_where_it_is_rare_or_among_another_type(store, server):
+    monday = [{"status": 200, "shop": f"shop-{n // 2}"} for n in range(199)]
+    monday.append({"status": "n/a", "shop": "rare"})
+    store_records(store, [{"ts": MONDAY, **record} for record in monday])
+    store_records(store, [{"ts": MONDAY + DAY, "status": 200, "shop": "rare"}] * 9)
+
+    status, shop = (get(server, "column", path=path, **TUESDAY) for path in ("status", "shop"))
+    both_days = get(server, "column", path="shop", granularity="day")
+
+    assert shares(status["categories"])[0] == (200, 1, 0.995)
+    assert shares(shop["categories"])[0] == ("rare", 1, 0.005)
+    assert both_days["history"]["top"][0]["shares"] == [0.005, 1]
+
+
+def test_long_values_that_begin_alike_count_together_and_are_marked(store, server):
+    beginning = "é" * 128
+    urls = [beginning + "a"] * 3 + [beginning + "b"] * 2 + ["short"] * 4 + [""]
+    store_records(store, [{"ts": MONDAY, "url": url} for url in urls])
+
+    found = get(server, "column", path="url")["categories"]
+
+    assert shares(found) == [(beginning, 0.5, None), ("short", 0.4, None), ("", 0.1, None)]
+    assert [each["shortened"] for each in found] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -227,6 +257,8 @@ def test_a_bad_request_is_refused_with_its_cause(server):
         "/api/v1/datasets/nope/series": (404, "It has: orders"),
         f"{ORDERS}/series?granularity=month": (400, "granularity"),
         f"{ORDERS}/series?from=yesterday": (400, "from"),
+        f"{ORDERS}/series?from=20240102": (400, "expected a date such as"),
+        f"{ORDERS}/drift?baseline_to=2024": (400, "expected a date such as"),
         f"{ORDERS}/quality?to=0001-01-01": (400, "between the years"),
         f"{ORDERS}/series?from=2024-01-02&to=2024-01-01": (400, "start before it ends"),
         f"{ORDERS}/series?segment=eu": (400, "segment: expected JSON"),

@@ -245,6 +245,16 @@ def test_a_report_of_the_whole_file_has_no_charts_over_time(invoke, tmp_path, pa
     expect(tile(page, "Incorrect")).to_have_text("10")
 
 
+def test_a_report_by_the_week_does_not_pass_its_weeks_off_as_days(invoke, tmp_path, page):
+    records = [{"ts": MONDAY + day * DAY, "region": "eu"} for day in (1, 2, 10)]
+    page.goto(write_report(invoke, tmp_path, records, "--granularity", "week"))
+
+    follow(page, "Quality")
+
+    expect(tile(page, "Incorrect")).to_have_text("3")
+    assert card(page, "Days").count() == tile(page, "Worst day").count() == 0
+
+
 def test_a_report_says_how_many_segments_it_leaves_out(invoke, tmp_path, page, monkeypatch):
     monkeypatch.setattr("stream.web.dashboard.export._SEGMENT_BUDGET", 50)
     records = [{"ts": MONDAY, "region": region} for region in ("eu", "us", "us", "asia")]

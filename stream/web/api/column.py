@@ -9,7 +9,7 @@ from stream.profile.column_json import RANKS, column_to_json
 from stream.profile.profile import Profile
 from stream.store.queries import Answer
 from stream.web.api.columns import ColumnSummary, summarize
-from stream.web.api.histogram import Bin, Category, bins, categories, value_shares
+from stream.web.api.histogram import Bin, Category, FrequentValue, bins, categories, value_share
 from stream.web.api.model import Model, listed
 from stream.web.api.profiles import ColumnProfile
 from stream.web.api.scope import Whole
@@ -18,8 +18,7 @@ from stream.web.api.series import Series, null_rate, series
 _TRACKED_VALUES = 5
 
 
-class ValueSeries(Model):
-    value: bool | int | str
+class ValueSeries(FrequentValue):
     shares: list[float | None]
     """Of the values that are not null. A lower bound where `top` is approximate."""
 
@@ -74,7 +73,7 @@ def _history(
         null_rates=[null_rate(profile, path) for profile in windows],
         distinct=[column.distinct if column else None for column in columns],
         quantiles=_quantiles(columns) if shown and shown.moments.n else {},
-        top=_top(columns, [item.value for item in frequent[:_TRACKED_VALUES] if item.share]),
+        top=[_value_series(columns, item) for item in frequent[:_TRACKED_VALUES] if item.share],
     )
 
 
@@ -84,9 +83,6 @@ def _quantiles(columns: Sequence[Column | None]) -> dict[str, list[float | None]
     return {str(rank): listed(numbers) for rank, numbers in zip(RANKS, by_rank, strict=True)}
 
 
-def _top(columns: Sequence[Column | None], values: Sequence[bool | int | str]) -> list[ValueSeries]:
-    shares = [value_shares(column, values) if column and values else None for column in columns]
-    return [
-        ValueSeries(value=value, shares=[window[at] if window else None for window in shares])
-        for at, value in enumerate(values)
-    ]
+def _value_series(columns: Sequence[Column | None], item: FrequentValue) -> ValueSeries:
+    shares = [value_share(column, item.value) if column else None for column in columns]
+    return ValueSeries(value=item.value, shortened=item.shortened, shares=shares)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream.kernels import Floats
+from stream.kernels import Floats, bounds_of
 from stream.profile.column import Column
+from stream.profile.sketches.frequent import INTEGER
 from stream.web.api.model import Model
 
 Value = bool | int | str
@@ -17,6 +18,7 @@ _BINS = 50
 _BODY = (0.01, 0.99)
 """Bins cover these ranks, so that an outlier does not squeeze all else into one."""
 _CATEGORIES = 10
+_BASELINE_CATEGORIES = 3
 
 
 class Bin(Model):
@@ -28,8 +30,13 @@ class Bin(Model):
     baseline_share: float | None
 
 
-class Category(Model):
+class FrequentValue(Model):
     value: Value
+    shortened: bool = False
+    """It stands for all long values that begin with this text."""
+
+
+class Category(FrequentValue):
     share: float
     """Of the values that are not null. A lower bound where `top` is approximate."""
     baseline_share: float | None
@@ -57,35 +64,44 @@ def categories(column: Column, baseline: Column | None) -> list[Category]:
     """The column's frequent values, then those of the baseline that they do not include."""
     if baseline and baseline.redacted:
         baseline = None
-    values = _frequent(column)
+    found = _frequent(column)
     if baseline:
-        known = set(map(repr, values))  # True and 1 are equal, but are different values
-        values += [value for value in _frequent(baseline) if repr(value) not in known][:3]
-    before = value_shares(baseline, values) if baseline else [None] * len(values)
+        known = {repr(item.value) for item in found}  # True and 1 are equal, but are two values
+        others = [item for item in _frequent(baseline) if repr(item.value) not in known]
+        found += others[:_BASELINE_CATEGORIES]
     return [
-        Category(value=value, share=share, baseline_share=baseline_share)
-        for value, share, baseline_share in zip(
-            values, value_shares(column, values), before, strict=True
+        Category(
+            **dict(item),
+            share=value_share(column, item.value),
+            baseline_share=value_share(baseline, item.value) if baseline else None,
         )
+        for item in found
     ]
 
 
-def value_shares(column: Column, values: Sequence[Value]) -> list[float]:
-    counts = column.counts
-    booleans = {True: counts.true, False: counts.false}
-    others = {top.value: top.at_least for top in column.top(5 * _CATEGORIES)}
-    not_null = max(1, column.present - column.null)
-    return [
-        (booleans[value] if isinstance(value, bool) else others.get(value, 0)) / not_null
-        for value in values
-    ]
+def value_share(column: Column, value: Value) -> float:
+    return _count(column, value) / max(1, column.present - column.null)
 
 
-def _frequent(column: Column) -> list[Value]:
-    counts = column.counts
-    found: list[tuple[int, Value]] = [(counts.true, True), (counts.false, False)]
-    found += [(top.at_least, top.value) for top in column.top(_CATEGORIES)]
-    return [value for count, value in sorted(found, key=lambda pair: -pair[0]) if count]
+def _count(column: Column, value: Value) -> int:
+    """Searches the whole sketch at once: this is asked of every window."""
+    if isinstance(value, bool):
+        return column.counts.true if value else column.counts.false
+    items = column.runs.top
+    is_integer = items["size"] == INTEGER
+    if isinstance(value, int):
+        return int(items["weight"][is_integer & (items["key"] == value)].sum())
+    wanted = np.frombuffer(value.encode(), np.uint8)
+    as_long = np.flatnonzero(~is_integer & (items["kept"] == len(wanted)))
+    texts = column.runs.top_text[bounds_of(items["kept"])[as_long, None] + np.arange(len(wanted))]
+    return int(items["weight"][as_long[(texts == wanted).all(axis=1)]].sum())
+
+
+def _frequent(column: Column) -> list[FrequentValue]:
+    tops = {top.value: top.shortened for top in column.top(_CATEGORIES)}
+    found = [FrequentValue(value=value) for value in (True, False) if _count(column, value)]
+    found += [FrequentValue(value=value, shortened=is_cut) for value, is_cut in tops.items()]
+    return sorted(found, key=lambda item: -_count(column, item.value))
 
 
 def _edges(columns: Sequence[Column]) -> Floats:

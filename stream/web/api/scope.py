@@ -1,5 +1,6 @@
 """The dataset, span and segment that a request asks about."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi import Query as Parameter
+from pydantic import BeforeValidator
 
 from stream.clock import HOUR
 from stream.config.dataset import Dataset
@@ -20,6 +22,15 @@ from stream.store.queries import Answer, Query, Trim, read_profiles
 from stream.store.references import References
 
 _TIME = "A date or a time in ISO 8601 (UTC where no offset is given), or epoch seconds."
+
+
+def _no_bare_date(text: str) -> str:
+    if re.fullmatch(r"\d{4,8}", text):  # pydantic would take 20270101 for a second of 1970
+        raise ValueError("expected a date such as 2027-01-01, or epoch seconds")
+    return text
+
+
+_Moment = Annotated[datetime, BeforeValidator(_no_bare_date)] | None
 
 
 class Whole(NamedTuple):
@@ -63,10 +74,10 @@ def _scope(
         Namespace | None, Parameter(description="Left out: consumed if it has data, else uploaded.")
     ] = None,
     start: Annotated[
-        datetime | None, Parameter(alias="from", description=f"{_TIME} Widened to a whole hour.")
+        _Moment, Parameter(alias="from", description=f"{_TIME} Widened to a whole hour.")
     ] = None,
     end: Annotated[
-        datetime | None, Parameter(alias="to", description="Like `from`, and exclusive.")
+        _Moment, Parameter(alias="to", description="Like `from`, and exclusive.")
     ] = None,
     segment: Annotated[
         str | None, Parameter(description='Only this segment, such as `{"region":"eu"}`.')
@@ -78,7 +89,8 @@ def _scope(
     except Refused as error:
         raise HTTPException(404, str(error)) from None
     settings = declared.get(dataset) if keys.namespace is Namespace.CONSUMED else None
-    query = Query(*_span(start, end), segment=None if segment is None else _segment(segment))
+    span = _in_order(_seconds(start), _seconds(end))
+    query = Query(*span, segment=None if segment is None else _segment(segment))
     return Scope(store, keys, settings or Dataset(), query, request.app.state.clock())
 
 
@@ -118,27 +130,29 @@ class Baseline:
 def _baseline(
     scope: InScope,
     baseline_from: Annotated[
-        datetime | None,
-        Parameter(description="Left out: the baseline is as long as the span, and just before it."),
+        _Moment, Parameter(description="Left out: the baseline is as long as the span.")
     ] = None,
-    baseline_to: Annotated[datetime | None, Parameter(description="Exclusive.")] = None,
+    baseline_to: Annotated[
+        _Moment, Parameter(description="Exclusive. Left out: where the span starts.")
+    ] = None,
     reference: Annotated[
         str | None, Parameter(description="The alias of a reference profile, as the baseline.")
     ] = None,
 ) -> Baseline:
-    asked = Baseline(*_span(baseline_from, baseline_to), reference)
-    if asked != Baseline() or scope.query.start is None:
+    asked = Baseline(*_in_order(_seconds(baseline_from), _seconds(baseline_to)), reference)
+    span = scope.query
+    if reference is not None or span.start is None:
         return asked
-    start = Granularity.HOUR.floor(scope.query.start)
-    end = int(scope.now) if scope.query.end is None else scope.query.end
-    return Baseline(start - max(end - start, HOUR), start)
+    span_start = Granularity.HOUR.floor(span.start)
+    length = max((int(scope.now) if span.end is None else span.end) - span_start, HOUR)
+    end = span_start if asked.end is None else asked.end
+    return Baseline(*_in_order(end - length if asked.start is None else asked.start, end))
 
 
 AgainstBaseline = Annotated[Baseline, Depends(_baseline)]
 
 
-def _span(first: datetime | None, last: datetime | None) -> tuple[int | None, int | None]:
-    start, end = _seconds(first), _seconds(last)
+def _in_order(start: int | None, end: int | None) -> tuple[int | None, int | None]:
     if start is not None and end is not None and start >= end:
         raise Refused("a span must start before it ends")
     return start, end

@@ -35,10 +35,10 @@ def report_page(title: str, report: Report, granularity: Granularity) -> str:
     windows = _rolled_up(report.entries, granularity, by_segment=False).report.entries
     total = Answer(Report(windows, report.totals), [])
     whole = merged(total)
-    views = [_views(title, UNSEGMENTED, total, _first_half(total))]
+    views = [_views(title, granularity, UNSEGMENTED, total, _first_half(total))]
     largest = _largest_segments(report.entries)
     for segment, entries in largest.items():
-        views.append(_views(title, segment, _rolled_up(entries, granularity), whole))
+        views.append(_views(title, granularity, segment, _rolled_up(entries, granularity), whole))
     by_segment = _rolled_up(chain(*largest.values()), Granularity.ALL)
     if left_out := len({entry.segment for entry in report.entries} - {UNSEGMENTED, *largest}):
         by_segment.notes.append(f"To keep this file small, {left_out:,} segments are left out.")
@@ -81,8 +81,11 @@ def _largest_segments(entries: Iterable[Entry]) -> dict[Segment, list[Entry]]:
     return kept
 
 
-def _views(title: str, segment: Segment, answer: Answer, baseline: Profile) -> dict[str, Any]:
+def _views(
+    title: str, granularity: Granularity, segment: Segment, answer: Answer, baseline: Profile
+) -> dict[str, Any]:
     whole = merged(answer)
+    rows = _quality_rows(title, granularity, segment, answer.report)
     return {
         "segment": dict(segment),
         "columns": column_list(answer, whole),
@@ -90,15 +93,20 @@ def _views(title: str, segment: Segment, answer: Answer, baseline: Profile) -> d
             [path, column_detail(answer, path, whole, Whole(baseline))]
             for path in sorted(whole.paths)
         ],
-        "quality": quality(_quality_rows(title, segment, answer.report), "UTC", segment),
+        "quality": quality(rows, "UTC", segment),
     }
 
 
-def _quality_rows(title: str, segment: Segment, report: Report) -> Iterator[Row]:
+def _quality_rows(
+    title: str, granularity: Granularity, segment: Segment, report: Report
+) -> Iterator[Row]:
+    """Windows longer than a day cannot be split into days, so they are added up into one."""
     now = int(time.time())
     days: defaultdict[date, list[Profile]] = defaultdict(list)
     for entry in report.entries:
-        day = utc_day(now if entry.start is None else entry.start)
+        day = utc_day(
+            now if entry.start is None or granularity is Granularity.WEEK else entry.start
+        )
         days[day].append(without_columns(entry.profile))
     # Lines that could not be decoded have no time of their own. They count on the last day.
     unseen = Counter(report.totals.tallies) - Counter(merge(chain(*days.values())).tallies)

@@ -79,9 +79,7 @@ function figures({ summary, profile, total, baseline: before }) {
 
 function overTime(timeline, history, approximate) {
   const one = (label, color, values) => ({ label, color, values: timeline.spread(values) });
-  const top = history.top.map(({ value, shares }, at) =>
-    one(format.valueLabel(value), PALETTE[at], shares),
-  );
+  const top = history.top.map((it, at) => one(format.frequentLabel(it), PALETTE[at], it.shares));
   const chart = (title, figure, y, lines) =>
     card(title, approximate(figure), lineChart(title, timeline, y, lines));
   return [
@@ -105,11 +103,7 @@ function distribution(detail, against, approximate) {
   const comparison = (isFirst) => isFirst && [caveat, against.picker];
   const share = (figure, tone) => (row) => gauge(row[figure], tone);
   const columns = [
-    {
-      title: "Value",
-      kind: "clipped",
-      cell: ({ value }) => h("span.path", format.valueLabel(value)),
-    },
+    { title: "Value", kind: "clipped", cell: (row) => h("span.path", format.frequentLabel(row)) },
     numeric("Share", share("share")),
     before && numeric(against.label, share("baseline_share", "quiet")),
   ];

@@ -57,6 +57,7 @@ export function duration(length) {
 export const ago = (time, now) => `${duration(now - time)} ago`;
 export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const valueLabel = (value) => (value === "" ? "(empty)" : String(value ?? "(null)"));
+export const frequentLabel = ({ value, shortened }) => valueLabel(value) + (shortened ? "…" : "");
 
 export function segmentLabel(segment) {
   const pairs = Object.entries(segment).map(([field, value]) => `${field} = ${valueLabel(value)}`);
