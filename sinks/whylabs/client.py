@@ -1,9 +1,9 @@
-"""The WhyLabs REST API: plain, reference and transactional uploads. Times are epoch seconds."""
+"""The WhyLabs REST API: transactional and reference uploads. Times are epoch seconds."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from io import BytesIO
-from typing import IO, Any
+from typing import IO
 from urllib.parse import quote, urlsplit
 
 from sinks.errors import NotReceived, Rejected, SinkError, Unreachable
@@ -23,11 +23,6 @@ class Client:
     def __init__(self, account: Account, timeout: float = 30, patience: float = 60) -> None:
         self.account = account
         self._connection = Connection(account, timeout, patience)
-
-    def upload(self, dataset_id: str, timestamp: float, file: IO[bytes]) -> None:
-        """Adds a whylogs file, or a ZIP of them, outside any transaction."""
-        headers = {"X-WHYLABS-RESOURCE": quote(dataset_id)}
-        _upload(self._connection, "/v1/log/async", timestamp, file, headers)
 
     def upload_reference(self, dataset_id: str, alias: str, timestamp: float, file: bytes) -> str:
         """Returns the id of the new reference profile."""
@@ -143,9 +138,17 @@ class Transaction:
         """Stages a whylogs file, or a ZIP of them."""
         if len(self._names) >= MAX_UPLOADS and not self.is_streamprofile:
             raise Rejected(f"this receiver takes at most {MAX_UPLOADS} uploads in a transaction")
-        path = "/v1/transaction/log"
-        url = _upload(self._connection, path, timestamp, file, {}, params=_query(self.id))
-        self._names.append(_last_part(urlsplit(url).path))
+        file.seek(0)
+        slot = self._connection.ask(
+            replies.Slot,
+            "POST",
+            "/v1/transaction/log",
+            params=_query(self.id),
+            headers={"X-WhyLabs-File-Extension": "ZIP" if file.read(2) == b"PK" else "BIN"},
+            json={"segmentTags": [], **_stamp(timestamp)},  # each file names its own segment
+        )
+        self._connection.put(slot.upload_url, file)
+        self._names.append(_last_part(urlsplit(slot.upload_url).path))
 
     def verify(self) -> None:
         """Commit passes over a missing file in silence, so look first."""
@@ -156,24 +159,6 @@ class Transaction:
             raise Unreachable(
                 f"transaction {self.id} lacks {len(missing)} of its {len(self._names)} uploads"
             )
-
-
-def _upload(
-    connection: Connection,
-    path: str,
-    timestamp: float,
-    file: IO[bytes],
-    headers: Mapping[str, str],
-    **request: Any,
-) -> str:
-    """Asks for an upload URL, fills it, and returns it."""
-    file.seek(0)
-    headers = {**headers, "X-WhyLabs-File-Extension": "ZIP" if file.read(2) == b"PK" else "BIN"}
-    # The receiver reads each segment from its file.
-    body: dict[str, object] = {"segmentTags": [], **_stamp(timestamp)}
-    slot = connection.ask(replies.Slot, "POST", path, headers=headers, json=body, **request)
-    connection.put(slot.upload_url, file)
-    return slot.upload_url
 
 
 def _stamp(timestamp: float) -> dict[str, int | None]:

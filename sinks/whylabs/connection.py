@@ -1,8 +1,10 @@
 """HTTP to a WhyLabs-compatible API: keep-alive, retries, and replies turned into errors."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from email.utils import mktime_tz, parsedate_tz
 from typing import IO, Any, TypeVar
 
@@ -21,6 +23,10 @@ _CONNECT_SECONDS = 5
 _LONGEST_RETRY_AFTER = 3600
 _LONGEST_MESSAGE = 300
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.2, min=0.1, max=10)
+
+# httpx logs each request's URL to whatever the host program has set up. An upload's is a secret.
+_uploading = ContextVar("uploading", default=False)
+logging.getLogger("httpx").addFilter(lambda _: not _uploading.get())
 
 
 class Gone(Rejected):
@@ -85,13 +91,14 @@ class Connection:
             "Content-Type": "application/octet-stream",
             "Content-Length": str(file.seek(0, os.SEEK_END)),
         }
-        name = f"an upload URL from {self._account.endpoint}"  # The URL itself is a credential.
+        name = f"an upload URL from {self._account.endpoint}"
         self.retrying(lambda: self._send(name, "PUT", url, headers=headers, content=chunks(file)))
 
     def close(self) -> None:
         self._http.close()
 
     def _send(self, name: str, method: str, url: str, **request: Any) -> bytes:
+        uploading = _uploading.set(method == "PUT")
         try:
             response = self._http.request(method, url, **request)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -100,6 +107,8 @@ class Connection:
             raise Rejected(f"{name} is not an HTTP address") from None
         except httpx.RequestError as error:
             raise Unreachable(f"no answer from {name}: {type(error).__name__}") from None
+        finally:
+            _uploading.reset(uploading)
         if not response.is_success:
             raise self._error(name, response)
         return response.content

@@ -1,4 +1,5 @@
 import json
+import logging
 import time
 from contextlib import closing
 from email.utils import formatdate
@@ -26,11 +27,16 @@ def client(api):
         yield client
 
 
-def test_a_plain_upload_arrives_once_through_lost_replies(api, client):
-    api.on("plain", answer(503), lose_reply)
+def upload(client):
+    with client.transaction("m") as transaction:
+        transaction.upload(NOW, BytesIO(b"one"))
+
+
+def test_an_upload_arrives_once_through_lost_replies(api, client):
+    api.on("write", answer(503), lose_reply)
     api.on("put", lose_reply)
-    client.upload("model-1", NOW, BytesIO(b"WHY1 one"))
-    assert api.received() == [("model-1", NOW, b"WHY1 one")]
+    upload(client)
+    assert api.received() == [("m", NOW, b"one")]
 
 
 def test_a_transaction_shows_nothing_until_its_block_ends(api, client):
@@ -93,9 +99,9 @@ def test_reference_profiles_upload_whole_and_by_segment(api, client):
 @pytest.mark.parametrize("as_date", [False, True])
 def test_a_long_retry_after_is_handed_to_the_caller_and_not_slept(api, client, as_date):
     header = formatdate(time.time() + 900, usegmt=True) if as_date else "900"
-    api.on("plain", answer(429, Retry_After=header))
+    api.on("start", answer(429, Retry_After=header))
     with pytest.raises(NotReceived) as caught:
-        client.upload("m", NOW, BytesIO(b"one"))
+        upload(client)
     assert 600 < caught.value.retry_after <= 900
     assert len(api.requests) == 1
 
@@ -107,17 +113,24 @@ def test_a_closed_port_is_known_to_have_received_nothing():
 
 
 def test_the_key_goes_to_the_api_and_never_to_an_upload_url(api, client):
-    client.upload("m", NOW, BytesIO(b"one"))
-    assert api.calls("plain")[0].headers["x-api-key"] == api.api_key
+    upload(client)
+    assert api.calls("write")[0].headers["x-api-key"] == api.api_key
     assert api.api_key not in str(api.calls("put"))
 
 
-@pytest.mark.parametrize("call", ["plain", "put"])
+def test_an_upload_url_stays_out_of_the_host_programs_log(api, client, caplog):
+    caplog.set_level(logging.INFO)
+    upload(client)
+    assert "secret-signature" not in caplog.text
+    assert "/v1/transaction/commit" in caplog.text
+
+
+@pytest.mark.parametrize("call", ["start", "put"])
 def test_redirects_are_not_followed(api, client, call):
     elsewhere = FlawedWhyLabs()
-    api.on(call, answer(307, Location=elsewhere.url + "/v1/log/async"))
+    api.on(call, answer(307, Location=elsewhere.url + "/v1/transaction"))
     with pytest.raises(Rejected, match="307") as caught:
-        client.upload("m", NOW, BytesIO(b"one"))
+        upload(client)
     elsewhere.stop()
     assert elsewhere.connections == 0
     assert "secret-signature" not in str(caught.value)
@@ -126,11 +139,11 @@ def test_redirects_are_not_followed(api, client, call):
 def test_a_key_that_the_server_echoes_stays_out_of_the_error(api):
     client = Client(Account(api.url, "wrong.secret"))
     with closing(client), pytest.raises(Rejected, match="401: Invalid API key") as caught:
-        client.upload("m", NOW, BytesIO(b"one"))
+        upload(client)
     assert "wrong.secret" not in f"{caught.value} {client.account}"
 
 
 def test_a_server_of_another_kind_is_named_as_such(api, client):
-    api.on("plain", answer(200, "welcome"))
+    api.on("start", answer(200, "welcome"))
     with pytest.raises(Rejected, match="does not answer like"):
-        client.upload("m", NOW, BytesIO(b"one"))
+        upload(client)

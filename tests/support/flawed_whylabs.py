@@ -28,7 +28,6 @@ CALLS = {
     ("GET", "/v1/transaction"): "status",
     ("POST", "/v1/transaction/commit"): "commit",
     ("POST", "/v1/transaction/abort"): "abort",
-    ("POST", "/v1/log/async"): "plain",
 }
 
 
@@ -170,10 +169,6 @@ class FlawedWhyLabs:
         transaction.names.append(name)
         return 200, {"id": name, "uploadUrl": url}
 
-    def _plain(self, request):
-        name, url = self._slot(request, request.headers["x-whylabs-resource"], "plain-")
-        return 200, {"id": name, "uploadUrl": url}
-
     def _reference(self, request):
         count = len(json.loads(request.body).get("segments", [None]))
         urls = [self._slot(request, request.path, "reference-")[1] for _ in range(count)]
@@ -184,8 +179,6 @@ class FlawedWhyLabs:
             return 413, {"message": "Too large"}
         name = request.path.rpartition("/")[2]
         self.uploads[name].data = request.body
-        if name.startswith("plain-"):
-            self.copy([name])
         return 200, {}
 
     def _status(self, request):
