@@ -10,7 +10,7 @@ import hashlib
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal, NamedTuple
@@ -61,7 +61,7 @@ class Place:
         return sorted(path.removesuffix(_MANIFEST) for path in manifests)
 
     def read(self, name: str, max_bytes: int) -> Parcel:
-        """Raises `Unacceptable` if the delivery is damaged or too large."""
+        """Raises `Unacceptable` if the delivery is damaged, incomplete or too large."""
         try:
             text = self._read(name + _MANIFEST, _LARGEST_MANIFEST)
             manifest = msgspec.json.decode(text, type=_Manifest)
@@ -101,10 +101,11 @@ class Place:
         return fs.SubTreeFileSystem(root, filesystem)
 
     def _read(self, path: str, max_bytes: int) -> bytes:
-        with self._errors(), self._tree.open_input_file(path) as file:
+        with self._errors(), suppress(FileNotFoundError), self._tree.open_input_file(path) as file:
             if file.size() > max_bytes:
                 raise Unacceptable(f"{path} is larger than the limit of {max_bytes} bytes")
             return bytes(file.read())
+        raise Unacceptable(f"{path} is missing")
 
     def _write(self, path: str, content: Iterable[bytes]) -> None:
         with self._errors():

@@ -90,6 +90,11 @@ def test_a_damaged_delivery_is_refused(depot, tmp_path, change, complaint):
         list(received(str(tmp_path)))
 
 
+def test_a_delivery_that_is_not_there_is_not_taken_for_an_outage(url):
+    with pytest.raises(Unacceptable, match=r"orders/a\.json is missing"):
+        Place(url).read("orders/a", LIMIT)
+
+
 def test_a_version_1_manifest_is_read_within_the_size_limit(tmp_path):
     (tmp_path / "orders").mkdir()
     (tmp_path / "orders/a.zip").write_bytes(b"abc")

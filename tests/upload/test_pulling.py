@@ -58,6 +58,23 @@ def test_a_new_delivery_is_found_at_the_next_look(server, store, tmp_path):
     assert server.records("orders") == 2
 
 
+def test_a_place_that_is_slow_to_list_is_listed_less_often(store, tmp_path, monkeypatch):
+    clock, looks = Clock(), []
+
+    def names(_):
+        looks.append(clock.now - TEN_O_CLOCK)
+        clock.now += 10
+        return []
+
+    monkeypatch.setattr(Place, "names", names)
+    puller = Puller(str(tmp_path), Serve(), store, clock)
+    while len(looks) < 3:
+        puller.step()
+        clock.now += 1
+
+    assert looks == [0, 200, 400]
+
+
 def test_a_store_that_turns_us_away_is_not_blamed_on_the_delivery(server, store, valkey, tmp_path):
     clock = Clock()
     puller = Puller(str(tmp_path), Serve(), store, clock)
@@ -92,6 +109,17 @@ def test_a_damaged_delivery_blocks_no_other_and_counts_once_mended(server, store
     clock.now += 30
     assert puller.step()
     assert server.records("orders") == 3
+
+
+def test_a_manifest_that_was_copied_before_its_archive_blocks_no_other(server, store, tmp_path):
+    deliver(tmp_path, "a", zip_of(file_of(1)))
+    deliver(tmp_path, "b", zip_of(file_of(2)))
+    next(tmp_path.glob("orders/a.*.zip")).unlink()
+
+    with pytest.raises(Refused, match=r"orders/a\..*zip is missing"):
+        Puller(str(tmp_path), Serve(), store).drain()
+
+    assert server.records("orders") == 2
 
 
 def test_a_delivery_that_met_a_full_store_is_taken_later(server, store, valkey, tmp_path):

@@ -18,10 +18,15 @@ from stream.web.upload.archive import read_upload
 log = structlog.get_logger()
 
 _RETRY_DAMAGED = HOUR
+_REST = 20
+"""Looks at a place that has grown large start this many times as far apart as one takes."""
 
 
 class Puller:
-    """A worker. The store keeps a receipt for each delivery, so any number may share a place."""
+    """A worker. The store keeps a receipt for each delivery, so any number may share a place.
+
+    Receipts are not cached: a store that loses writes loses them too, and is filled again.
+    """
 
     def __init__(self, url: str, settings: Serve, store: Store, clock: Clock = time.time) -> None:
         try:
@@ -70,7 +75,7 @@ class Puller:
             except Refused:
                 continue  # no sink makes a folder of such a name
             self._waiting += uploads.not_yet_added(list(group))
-        self._next_look = now + self._settings.pull_interval
+        self._next_look = now + max(self._settings.pull_interval, _REST * (self._clock() - now))
 
     def _take_next(self) -> None:
         # A delivery that fails is found again by the next look, and holds up no other.
