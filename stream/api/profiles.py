@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime
 from functools import cached_property
 from itertools import groupby
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -86,9 +87,11 @@ class Profiles:
     def by(self, granularity: GranularityName) -> "Profiles":
         """The same in longer windows. Segments stay apart."""
         window = granularity_named(granularity)
-        if window is Granularity.ALL:
-            return _regrouped([self._report], lambda _: None)
-        return _regrouped([self._report], lambda start: start and window.floor(start))
+
+        def floor(start: int | None) -> int | None:
+            return None if start is None or window is Granularity.ALL else window.floor(start)
+
+        return _regrouped([self._report], floor)
 
     def write(self, folder: str | PathLike[str]) -> list[Path]:
         """Writes each profile as a whylogs file. One with no timestamp is dated now."""
@@ -162,6 +165,6 @@ def _epoch_seconds(moment: Moment) -> int:
         moment = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     elif isinstance(moment, date):
         moment = datetime(moment.year, moment.month, moment.day, tzinfo=UTC).timestamp()
-    if isinstance(moment, str) or not 0 <= moment < _LATEST:
+    if not isinstance(moment, Real) or not 0 <= moment < _LATEST:
         raise Refused(f"timestamp: expected a datetime or epoch seconds from 1970, not {moment!r}")
     return int(moment)

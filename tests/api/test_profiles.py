@@ -137,6 +137,11 @@ def test_a_timestamp_dates_every_record(moment, seconds):
     assert keys(api.profile(ORDERS, time_field="ts").at(moment)) == [(seconds, {}, 600)]
 
 
+def test_the_first_second_of_1970_belongs_to_its_week_like_any_other():
+    both = api.merge(*(api.profile(ORDERS[:5], timestamp=second) for second in (0, 1)))
+    assert keys(both.by("week")) == [(-3 * 86_400, {}, 10)]
+
+
 def test_written_files_read_back_the_same(tmp_path):
     profiles = api.profile(ORDERS, granularity="day", **SETTINGS)
     assert len(profiles.write(tmp_path)) == 3
@@ -173,6 +178,7 @@ def test_whylogs_reads_our_files_and_we_read_its(stock):
         (lambda: api.profile([], time_field="ts", granularity="month"), "expected hour"),
         (lambda: api.profile([], time_field="ts", timestamp=TEN), "not both"),
         (lambda: api.profile([], timestamp=TEN * 1000), "epoch seconds"),
+        (lambda: api.profile([], timestamp=pd.Timestamp(TEN).to_numpy()), "expected a datetime"),
         (lambda: api.read("absent.bin"), "cannot read absent.bin"),
         (lambda: api.read(__file__), "test_profiles.py: "),
         (
