@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -68,23 +69,22 @@ def _export_distinct(column: Column, portable: PortableColumn) -> None:
 
 
 def _export_frequent(column: Column, portable: PortableColumn) -> None:
-    counts, items = column.counts, column.runs.top.tolist()
-    text, at, spellings = column.runs.top_text.tobytes(), 0, []
-    weights: dict[bytes, int] = {}
-    is_ambiguous = bool(counts.string and counts.integer)
-    for key, weight, size, kept in items:
-        spelling = b"%d" % key if size == frequent.INTEGER else text[at : at + kept]
-        weights[spelling] = weights.get(spelling, 0) + weight
-        spellings.append(spelling)
-        is_ambiguous |= size > kept
-        at += kept
-    portable.top = images.write_frequent(weights, counts.string + counts.integer, counts.top_error)
-    if is_ambiguous:
+    counts, items, text = column.counts, column.runs.top, column.runs.top_text.tobytes()
+    rows = items.tolist()
+    spellings = [
+        b"%d" % key if size == frequent.INTEGER else text[end - kept : end]
+        for (key, _, size, kept), end in zip(rows, items["kept"].cumsum().tolist(), strict=True)
+    ]
+    if (counts.string and counts.integer) or (items["size"] > items["kept"]).any():
+        weights = dict.fromkeys(spellings, 0)
         places = {spelling: place for place, spelling in enumerate(weights)}
-        portable.top_items = [
-            (key, weight, size, places[spelling])
-            for (key, weight, size, _), spelling in zip(items, spellings, strict=True)
-        ]
+        portable.top_items = top_items = []
+        for (key, weight, size, _), spelling in zip(rows, spellings, strict=True):
+            weights[spelling] += weight
+            top_items.append((key, weight, size, places[spelling]))
+    else:
+        weights = dict(zip(spellings, items["weight"].tolist(), strict=True))
+    portable.top = images.write_frequent(weights, counts.string + counts.integer, counts.top_error)
 
 
 def import_profile(records: int, columns: Mapping[str, PortableColumn]) -> Profile:
@@ -195,7 +195,7 @@ def _top_sketch(
     cells = Cells.allocate(len(values))
     cells.kinds[:] = np.where(is_string, Kind.STRING.value, Kind.INTEGER.value)
     cells.sizes[:], cells.values[:] = text.sizes[:-1], starts[:-1]
-    cells.values[~is_string] = [value for value in values if isinstance(value, int)]
+    cells.values[~is_string] = list(compress(values, (~is_string).tolist()))
 
     items = np.empty(len(values), frequent.ITEM)
     items["key"] = hash_cells(cells, text.items).keys

@@ -63,6 +63,13 @@ def test_the_overflow_column_stays_redacted():
     assert everything_in(round_trip(profile)) == everything_in(profile)
 
 
+def test_a_redacted_column_has_only_counts_types_and_cardinality():
+    profile = profile_of([{"a": True, "b": "x", "c": 7}], privacy={"redact": ["*"]})
+
+    for _, metrics in Reader(to_whylogs(ProfileKey(NOW), profile)).columns():
+        assert {path.partition("/")[0] for path in metrics} == {"counts", "types", "cardinality"}
+
+
 @pytest.mark.parametrize("start", [NOW, 0, -86_400])
 def test_time_segment_and_metadata_come_back(start):
     key = ProfileKey(start, (("a=b", None), ("region", "")))

@@ -46,7 +46,7 @@ def to_metrics(column: PortableColumn, missing: int) -> Metrics:
         metrics["cardinality/hll"] = column.hll
     if column.top:
         metrics[_TOP] = column.top
-    elif booleans and not (counts.string or counts.integer):
+    elif booleans and not (counts.string or counts.integer or counts.redacted):
         weights = {b"True": counts.true, b"False": counts.false}
         metrics[_TOP] = images.write_frequent({k: n for k, n in weights.items() if n}, booleans, 0)
     return metrics
