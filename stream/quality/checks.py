@@ -26,7 +26,7 @@ _KINDS: Mapping[TypeName, tuple[Kind, ...]] = {
     "array": (Kind.ARRAY,),
     "object": (Kind.OBJECT,),
 }
-_INT64 = range(-(2**63), 2**63)
+INT64 = range(-(2**63), 2**63)
 _WIDEST_CHARACTER = 4
 _PROBE = 256
 
@@ -75,7 +75,7 @@ def _in_range(low: float, high: float, batch: Batch, cells: Cells) -> Mask:
     """Integers are compared as integers, since floats would round the large ones."""
     passes = of_kind(cells, Kind.FLOAT) & (cells.floats >= float(low))
     passes &= cells.floats <= float(high)
-    least, most = math.ceil(max(low, _INT64[0])), math.floor(min(high, _INT64[-1]))
+    least, most = math.ceil(max(low, INT64[0])), math.floor(min(high, INT64[-1]))
     passes |= of_kind(cells, Kind.INTEGER) & (cells.values >= least) & (cells.values <= most)
     return passes | _huge_integers(batch, cells, lambda number: low <= number <= high)
 
@@ -94,7 +94,7 @@ class _Allowed:
         self._strings = pa.array([v for v in values if isinstance(v, str)], pa.large_string())
         self._booleans = [Kind.TRUE if v else Kind.FALSE for v in values if isinstance(v, bool)]
         self._numbers = {v for v in values if not isinstance(v, str | bool)}
-        small = [number for number in self._numbers if _INT64[0] <= number <= _INT64[-1]]
+        small = [number for number in self._numbers if INT64[0] <= number <= INT64[-1]]
         self._integers = np.array([int(v) for v in small if v == int(v)], np.int64)
         self._floats = np.array([*small, *(v for v in self._numbers if isinstance(v, float))], "f8")
 
@@ -137,7 +137,7 @@ def _matches(pattern: str, batch: Batch, cells: Cells) -> Mask:
 
 
 def _has_length(low: int, high: int | None, batch: Batch, cells: Cells) -> Mask:
-    high = _INT64[-1] if high is None else high
+    high = INT64[-1] if high is None else high
     is_text, lengths = of_kind(cells, Kind.STRING), cells.sizes.copy()
     # Characters are counted only where a text's bytes leave the outcome open.
     unsure = is_text & ((lengths > high) | (lengths <= _WIDEST_CHARACTER * (low - 1)))

@@ -48,7 +48,7 @@ class ConditionRule:
         columns = [_by_row(batch, path) for path in self.fields]
         types = [_TYPE_OF_KIND.take(cells.kinds) for cells in columns]
         broken = np.zeros(len(batch), np.bool_)
-        for rows in _alike_rows(types):
+        for rows in _alike_rows(types) if len(batch) else ():
             group = [_Type(of_field[rows][0]) for of_field in types]
             if _Type.UNAVAILABLE not in group:
                 parts = (cells.take(rows) for cells in columns)

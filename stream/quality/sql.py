@@ -14,7 +14,7 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import ParseError, SqlglotError
 
 from stream.decode.paths import child_path
-from stream.quality.checks import try_pattern
+from stream.quality.checks import INT64, try_pattern
 
 Value = Any
 """An Arrow array or scalar with no nulls but SQL's unknown, or None where all of it is null."""
@@ -62,7 +62,11 @@ def _length(value: Value) -> Value:
 
 
 def _coalesce(*values: Value) -> Value:
-    return next((value for value in values if value is not None), None)
+    """A field is null in all rows or in none, but a comparison can be unknown in only some."""
+    present = [value for value in values if value is not None]
+    if present and pa.types.is_boolean(present[0].type):
+        return pc.coalesce(*(value for value in present if pa.types.is_boolean(value.type)))
+    return present[0] if present else None
 
 
 def _on(convert: Callable[[Value], Value], kernel: Callable[..., Value]) -> Callable[..., Value]:
@@ -122,7 +126,9 @@ class Condition:
                 return self._field(node)
             case exp.Paren():
                 return self._translate(node.this)
-            case exp.Literal() | exp.Boolean() | exp.Null():
+            case (
+                exp.Literal() | exp.Boolean() | exp.Null() | exp.Neg(this=exp.Literal(is_int=True))
+            ):
                 constant = _constant(node)
                 return lambda columns: constant
             case _ if node.args.get("negate"):
@@ -183,8 +189,9 @@ def _constant(node: Any) -> Value:
         return None
     if isinstance(node, exp.Boolean) or node.is_string:
         return pa.scalar(node.this, pa.large_string() if node.is_string else pa.bool_())
-    fits = node.is_int and int(node.this) < 2**63
-    return pa.scalar(int(node.this) if fits else float(node.this))
+    if node.is_int and node.to_py() in INT64:
+        return pa.scalar(node.to_py())
+    return pa.scalar(float(node.sql()))
 
 
 def _unless_null(operation: Callable[..., Value]) -> Callable[..., Value]:

@@ -108,6 +108,11 @@ def test_a_pattern_judges_unique_and_repeated_values_alike():
         ("a LIKE 'x%' AND b NOT LIKE '_y'", [("xa", "y")], [("ax", "y"), ("x", "ay"), (1, "y")]),
         ("regexp_like(a, '[0-9]') OR b", [("a1", False), ("a", True)], [("a", False), ("a", 1)]),
         ("coalesce(a, b, 0) > 0", [(1, -1), (None, 1)], [(None, None), (-1, 1)]),
+        ("coalesce(a IN (1, 2), false)", [(1, None)], [(None, None), (3, None)]),
+        ("coalesce(NOT a, b)", [(None, True), (False, 5)], [(None, False), (True, True)]),
+        ("coalesce(a > 1 OR b > 1, NULL, false)", [(2, None)], [(0, None), (None, None)]),
+        ("a = -9007199254740993", [(-(2**53) - 1, None)], [(-(2**53), None)]),
+        ("a > -99999999999999999999 AND b < - -2", [(0, 1)], [(-1e21, 1), (0, 2)]),
         ("(a IS NULL) = (b IS NULL)", [(None, None), (1, "x")], [(None, 1)]),
     ],
 )
@@ -117,6 +122,10 @@ def test_a_condition_is_broken_where_it_is_false_or_mistyped(condition, good, ba
         return nulls + [{k: v for k, v in each.items() if v is not None} for each in nulls]
 
     assert_sorts({"condition": condition}, records(good), records(bad))
+
+
+def test_a_condition_takes_an_empty_batch():
+    assert outcomes({"condition": "a > 1"}, []) == []
 
 
 def test_a_condition_names_nested_and_awkward_fields():
