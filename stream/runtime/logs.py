@@ -6,9 +6,12 @@ import sys
 import threading
 import time
 from collections import OrderedDict
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import structlog
+from structlog.dev import ConsoleRenderer, plain_traceback
+from structlog.processors import JSONRenderer, TimeStamper, add_log_level, format_exc_info
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from stream.clock import Clock
@@ -19,6 +22,7 @@ _NUMBER = re.compile(r"\d+")
 _SUBJECT_KEYS = ("worker", "dataset", "sink", "topic", "file", "column", "field")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _URL_QUERY = re.compile(r"(://[^\s?]{1,2000})\?[^\s'\"]+")
+_IS_WORKER = ContextVar("is_worker", default=False)
 
 
 def without_secrets(text: str) -> str:
@@ -73,24 +77,34 @@ class _LibraryLogs(logging.Handler):
         log.log(record.levelno, record.getMessage(), exc_info=record.exc_info)
 
 
-def _renderer() -> Processor:
-    if sys.stderr.isatty():
-        return structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
-    return structlog.processors.JSONRenderer()
+def _safeguards() -> list[Processor]:
+    # Plain tracebacks: rich ones show local variables, which hold records and keys.
+    return [structlog.contextvars.merge_contextvars, RepeatLimiter(), format_exc_info, _mask]
+
+
+def _console(colors: bool) -> Processor:
+    return ConsoleRenderer(colors=colors, exception_formatter=plain_traceback)
+
+
+def log_as_worker(name: str) -> None:
+    """Marks this thread's events, and keeps its requests out of a host program's logs.
+
+    httpx logs each URL whole, and that of a webhook or an upload is a secret.
+    """
+    structlog.contextvars.bind_contextvars(worker=name)
+    _IS_WORKER.set(True)
+    logging.getLogger("httpx").addFilter(_is_from_the_host)
+
+
+def _is_from_the_host(_record: logging.LogRecord) -> bool:
+    return not _IS_WORKER.get()
 
 
 def log_as_a_library() -> None:
     """Hands our events to the host program's `logging`, unless it has set up structlog itself."""
     if not structlog.is_configured():
         structlog.configure(
-            processors=[
-                structlog.contextvars.merge_contextvars,
-                RepeatLimiter(),
-                _mask,
-                structlog.dev.ConsoleRenderer(
-                    colors=False, exception_formatter=structlog.dev.plain_traceback
-                ),
-            ],
+            processors=[*_safeguards(), _console(colors=False)],
             logger_factory=structlog.stdlib.LoggerFactory(),
         )
 
@@ -98,14 +112,10 @@ def log_as_a_library() -> None:
 def configure_logging() -> None:
     structlog.configure(
         processors=[
-            structlog.contextvars.merge_contextvars,
-            RepeatLimiter(),
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ"),
-            # Plain tracebacks: rich ones show local variables, which hold records and keys.
-            structlog.processors.format_exc_info,
-            _mask,
-            _renderer(),
+            *_safeguards(),
+            add_log_level,
+            TimeStamper("%Y-%m-%dT%H:%M:%SZ"),
+            _console(colors=True) if sys.stderr.isatty() else JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),

@@ -13,7 +13,7 @@ from confluent_kafka import KafkaException
 from sinks.errors import SinkError
 from stream.clock import Clock
 from stream.errors import Fatal, Refused, Unavailable
-from stream.runtime.logs import without_secrets
+from stream.runtime.logs import log_as_worker, without_secrets
 from stream.web.status import WorkerStatus
 
 _IDLE_SECONDS = 0.2
@@ -85,7 +85,7 @@ class Loop:
         return WorkerStatus(self.name, age, self._busy_seconds, self._errors, self._error)
 
     def _run(self) -> None:
-        structlog.contextvars.bind_contextvars(worker=self.name)
+        log_as_worker(self.name)
         backoff = _IDLE_SECONDS
         while not self._stopping:
             try:

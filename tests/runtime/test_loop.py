@@ -1,6 +1,8 @@
+import logging
 import threading
 from contextlib import contextmanager
 
+import httpx
 from structlog.testing import capture_logs
 
 from stream.errors import Unavailable
@@ -41,6 +43,18 @@ def running(worker, **options):
         worker.may_return.set()
         loop.stop()
         assert loop.join(60)
+
+
+def test_a_workers_urls_stay_out_of_a_host_programs_logs_and_the_hosts_own_do_not(caplog):
+    client = httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(200)))
+    caplog.set_level(logging.INFO)
+
+    with running(ScriptedWorker()) as loop:
+        assert loop.run_between_steps(lambda: client.post("http://127.0.0.1/hook/secret")) is None
+    client.get("http://127.0.0.1/own")
+
+    assert "/own" in caplog.text
+    assert "secret" not in caplog.text
 
 
 def test_a_failing_worker_is_stepped_again_and_its_error_clears_when_it_recovers():
