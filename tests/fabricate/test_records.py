@@ -135,6 +135,7 @@ def test_redacted_fields_keep_types_and_cardinality_and_no_value():
     numbers = {number for pair in column(records) for number in pair}
     assert len(numbers) == 2
     assert not numbers & {1234, 5678}
+    assert {len(str(number)) for number in numbers} == {9}
 
 
 def test_arrays_keep_their_lengths_and_what_their_elements_lack():

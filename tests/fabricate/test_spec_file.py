@@ -5,6 +5,7 @@ import pytest
 from stream.cli.fabrication.sources import read_spec
 from stream.cli.fabrication.spec_file import write_spec
 from stream.errors import Refused
+from stream.testdata.fabricate.spec import Spec
 from tests.fabricate.making import lines_of, made, spec_of
 
 OVERRIDES = """\
@@ -30,6 +31,39 @@ def test_a_written_spec_makes_the_same_records_as_its_source(tmp_path):
     write_spec(spec, tmp_path / "spec.yaml")
 
     assert lines_of(read_spec(tmp_path / "spec.yaml"), 500) == lines_of(spec, 500)
+
+
+@pytest.mark.parametrize("text", ["a\x85b", "two  spaces\t" * 9, "a \\ b\n" * 20])
+def test_line_breaks_and_long_strings_come_back_as_they_were(tmp_path, text):
+    spec = spec_of([{"note": f"{'x' * n}{text}"} for n in range(12)] * 5)
+
+    write_spec(spec, tmp_path / "spec.yaml")
+
+    assert read_spec(tmp_path / "spec.yaml").segments == spec.segments
+
+
+def overridden(**overrides):
+    records = [{"region": "eu", "vat": 1}, {"region": "us"}] * 9
+    measured = spec_of(records, segments=["region"]).model_dump(exclude_unset=True)
+    return Spec.model_validate(measured | {"overrides": overrides})
+
+
+def test_an_override_with_no_types_adds_nothing_to_a_segment_that_lacks_the_field():
+    records = made(overridden(fields={"vat": {"numbers": [[7, 7, 1]]}}), 20)
+
+    assert {str(record) for record in records} == {"{'region': 'eu', 'vat': 7}", "{'region': 'us'}"}
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {"fields": {"vta": {"null_rate": 0.2}}},
+        {"segments": {"region=us": {"fields": {"vat": {"numbers": [[7, 7, 1]]}}}}},
+    ],
+)
+def test_an_override_with_nothing_to_change_is_refused(overrides):
+    with pytest.raises(Refused, match=r"there is no field `v..` to change"):
+        made(overridden(**overrides), 1)
 
 
 def test_an_update_keeps_overrides_and_comments_and_says_what_changed(tmp_path):

@@ -1,6 +1,5 @@
 """Write a starting set of rules, from stored profiles or from files."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +29,7 @@ def command(
 
     They describe the data as it is, faults included: read them before you rely on them.
     """
+    from stream.cli.yaml_text import to_yaml
     from stream.config.dataset import Dataset
     from stream.profile.files import report_of
     from stream.profile.profile import merge
@@ -50,25 +50,7 @@ def command(
 
     profile = merge(entry.profile for entry in report.entries)
     click.echo(f"# All {profile.records:,} records that were profiled pass these rules.")
-    _print_yaml({"datasets": {name: {"rules": suggest_rules(profile, dataset)}}})
-
-
-def _print_yaml(settings: object) -> None:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.representer import SafeRepresenter
-
-    class Representer(SafeRepresenter):
-        def represent_str(self, data: str) -> object:
-            # Only double quotes keep every kind of line break as it is.
-            style = None if data.isprintable() else '"'
-            return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-    Representer.add_representer(str, Representer.represent_str)
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Representer = Representer
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.width = sys.maxsize
-    yaml.dump(settings, sys.stdout)
+    click.echo(to_yaml({"datasets": {name: {"rules": suggest_rules(profile, dataset)}}}), nl=False)
 
 
 def _names_a_dataset(source: str, config: "Config") -> bool:

@@ -1,14 +1,12 @@
 """A spec as YAML. The top of the file is the user's, and an update leaves it byte for byte."""
 
 import hashlib
-import io
 import json
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from stream.cli.fabrication.sources import is_spec_file, read_spec
+from stream.cli.yaml_text import to_yaml
 from stream.errors import Refused
 from stream.testdata.fabricate.compare import changes
 from stream.testdata.fabricate.spec import VERSION, Spec
@@ -70,12 +68,9 @@ def _checksum(spec: Spec) -> str:
 
 
 def _replace(path: Path, top: bytes, spec: Spec) -> None:
-    yaml, measured = YAML(typ="safe"), io.BytesIO()
-    yaml.width = 120
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump({"checksum": _checksum(spec), **_measured(spec)}, measured)
+    measured = to_yaml({"checksum": _checksum(spec), **_measured(spec)})
     # A write that fails halfway must not take the overrides with it.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
-    draft.write_bytes(top + _DIVIDER + b"\n" + measured.getvalue())
+    draft.write_bytes(top + _DIVIDER + b"\n" + measured.encode())
     draft.replace(path)

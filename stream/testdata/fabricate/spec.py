@@ -1,5 +1,6 @@
 """The parameters that records are made from. docs/fabrication.md describes each."""
 
+from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, FiniteFloat, NaiveDatetime, model_validator
@@ -8,6 +9,7 @@ from stream.config.loading import validate
 from stream.config.section import Section
 from stream.decode.limits import MAX_DEPTH, MAX_MESSAGE_BYTES
 from stream.decode.paths import ELEMENTS, child_path, steps_of
+from stream.errors import Refused
 from stream.testdata.fabricate.times import DIRECTIVES, is_known
 
 VERSION = 1
@@ -69,7 +71,7 @@ class FieldSpec(Section):
     types: dict[Type, Weight] = Field(default_factory=dict)
     redacted: bool = False
     true_rate: Share = 0.5
-    numbers: list[NumberBin] = Field(default=[(10**8, 10**9, 1)], min_length=1)
+    numbers: list[NumberBin] = Field(default=[(10**8, 10**9 - 1, 1)], min_length=1)
     decimals: Annotated[int, Field(ge=0, le=15)] | None = None
     distinct_numbers: Count | None = None
     values: dict[str, Share] = Field(default_factory=dict)
@@ -77,6 +79,11 @@ class FieldSpec(Section):
     string_lengths: list[LengthBin] = Field(default=[(12, 12, 1)], min_length=1)
     times: Times | None = None
     array_lengths: list[LengthBin] = Field(default=[(1, 1, 1)], min_length=1)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it says what the field holds, and so can add one to a segment."""
+        return bool(self.types) or self.null_rate == 1
 
     @property
     def invented_share(self) -> float:
@@ -112,16 +119,36 @@ class Spec(Section):
 
     def resolved(self) -> dict[str, SegmentSpec]:
         """The segments that have records, with the overrides applied."""
+        known = {path for segment in self.segments.values() for path in segment.fields}
+        _require_types(self.overrides.fields, known)
         segments = {name: self._resolve(name) for name in self.segments}
         return {name: segment for name, segment in segments.items() if segment.records}
 
     def _resolve(self, name: str) -> SegmentSpec:
         measured, own = self.segments[name], self.overrides.segments.get(name, SegmentOverrides())
-        fields = dict(measured.fields)
-        for path, override in [*self.overrides.fields.items(), *own.fields.items()]:
-            fields[path] = fields.get(path, FieldSpec()).model_copy(update=_given(override))
+        fields = _overridden(measured.fields, self.overrides.fields)
+        _require_types(own.fields, fields)
+        fields = _overridden(fields, own.fields)
         records = measured.records if own.records is None else own.records
         return validate(SegmentSpec, {"records": records, "fields": fields}, f"segment {name}")
+
+
+def _overridden(
+    fields: dict[str, FieldSpec], overrides: dict[str, FieldSpec]
+) -> dict[str, FieldSpec]:
+    return fields | {
+        path: fields.get(path, FieldSpec()).model_copy(update=_given(override))
+        for path, override in overrides.items()
+        if path in fields or override.stands_alone
+    }
+
+
+def _require_types(overrides: dict[str, FieldSpec], known: Container[str]) -> None:
+    for path, override in overrides.items():
+        if path not in known and not override.stands_alone:
+            raise Refused(
+                f"overrides: there is no field `{path}` to change; to add it, give `types`"
+            )
 
 
 def _given(override: FieldSpec) -> dict[str, Any]:
