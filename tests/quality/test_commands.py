@@ -51,9 +51,9 @@ def consumed(kafka, valkey, cli, invoke):
     settings = {"kafka": kafka.settings(), "store": valkey.url, "datasets": {"orders": dataset}}
     config = cli.config(settings)
 
-    def run(*arguments):
+    def run(*arguments, code=0):
         result = invoke(*arguments, "-c", config)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == code, result.output
         return result
 
     run("consume", "--drain")
@@ -124,6 +124,8 @@ def test_examples_and_a_days_records_come_back_from_kafka_redacted(consumed):
     for way in ["--examples"], ["--records", THAT_DAY]:
         found = consumed("quality", "orders", *way, "--rule", "paid").stdout
         assert [message["offset"] for message in lines(found)] == [3]
+        mistyped = consumed("quality", "orders", *way, "--rule", "payd", code=1)
+        assert "has no rule 'payd'" in mistyped.stderr
     capped = consumed("quality", "orders", "--records", THAT_DAY, "--limit", 2)
     assert len(lines(capped.stdout)) == 2
     assert "there may be more" in capped.stderr

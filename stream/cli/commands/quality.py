@@ -144,6 +144,7 @@ def _examples(
 ) -> Iterable[dict[str, Any]]:
     from stream.clock import DAY
     from stream.consume.incorrect import fetch_examples
+    from stream.profile.verdicts import rule_verdicts
     from stream.quality.days import utc_start
     from stream.store.catalog import find_dataset
     from stream.store.opening import open_store
@@ -153,7 +154,11 @@ def _examples(
     span = Query(utc_start(query.first), utc_start(query.last) + DAY)
     with open_store(config, create=False) as store:
         answer = read_profiles(store, find_dataset(store, name, declared=config.datasets), span)
-    return fetch_examples(config, name, answer.report.totals, rule)
+    totals = answer.report.totals
+    known = {*config.datasets[name].rules, *(judged.name for judged in rule_verdicts(totals))}
+    if rule is not None and rule not in known:
+        raise Refused(f"{name} has no rule {rule!r}. It has: {', '.join(sorted(known)) or 'none'}")
+    return fetch_examples(config, name, totals, rule)
 
 
 def _write_lines(messages: Iterable[dict[str, Any]], limit: int, output: Path | None) -> None:
