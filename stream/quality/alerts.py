@@ -7,6 +7,7 @@ import msgspec
 
 from stream.config.monitors import Monitor
 from stream.profile.keys import UNSEGMENTED, Segment, iso_time
+from stream.quality.words import segment_name
 
 MAX_FIRING = 100
 RECENT_KEPT = 100
@@ -36,8 +37,8 @@ class Alert(msgspec.Struct):
     """In the full hours since it was last seen."""
 
     def __str__(self) -> str:
-        pairs = (f"{field}={'(null)' if v is None else v}" for field, v in self.subject.segment)
-        return f"Where {', '.join(pairs)}: {self.summary}" if self.subject.segment else self.summary
+        segment = self.subject.segment
+        return f"Where {segment_name(segment)}: {self.summary}" if segment else self.summary
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -20,7 +20,7 @@ def is_identifier(path: str, column: Column) -> bool:
 
 def counts_on(earlier: Column, later: Column) -> bool:
     """Whether integers that hardly repeat have moved past the earlier ones, at much their pace."""
-    if not (_hardly_repeats(earlier) and _hardly_repeats(later)):
+    if not (hardly_repeats(earlier) and hardly_repeats(later)):
         return False
     has_passed = earlier.quantiles([0.95])[0] <= later.quantiles([0.05])[0]
     return bool(has_passed) and _step(later) <= _PACE_FACTOR * _step(earlier)
@@ -48,5 +48,6 @@ def _holds_epoch_times(column: Column) -> bool:
     return any(_YEAR_2001 * scale <= low and high <= _YEAR_2100 * scale for scale in _EPOCH_SCALES)
 
 
-def _hardly_repeats(column: Column) -> bool:
+def hardly_repeats(column: Column) -> bool:
+    """Whether its numbers are integers that nearly all differ, as ids and counters do."""
     return not column.counts.float and column.distinct > 0.9 * column.types["integer"]

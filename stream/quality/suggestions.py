@@ -13,6 +13,7 @@ from stream.profile.column import Column
 from stream.profile.keys import OVERFLOW
 from stream.profile.privacy import Treatment, treatment_for
 from stream.profile.profile import Profile
+from stream.quality.identifiers import hardly_repeats
 
 Settings = dict[str, Any]
 
@@ -37,10 +38,8 @@ def suggest_rules(profile: Profile, dataset: Dataset) -> dict[str, Settings]:
             for suffix, checks in _rules_for(column, hidden):
                 name = f"{name_from(path)}-{suffix}"
                 uses[name] += 1
-                rules[name if uses[name] == 1 else f"{name}.{uses[name]}"] = {
-                    "field": path,
-                    **checks,
-                }
+                unique = name if uses[name] == 1 else f"{name}.{uses[name]}"
+                rules[unique] = {"field": path, **checks}
     return rules
 
 
@@ -80,8 +79,7 @@ def _range(column: Column) -> Settings:
     low, high = column.min, column.max
     if low is None or high is None or column.counts.nan or column.counts.inf:
         return {}
-    is_counter = not column.counts.float and column.distinct > 0.9 * column.counts.integer
-    if is_counter or max(high, -low) >= _SMALLEST_TIME:  # ids and times keep on growing
+    if hardly_repeats(column) or max(high, -low) >= _SMALLEST_TIME:  # ids and times keep on growing
         return {"min": 0} if low >= 0 else {}
     return {"min": 0 if low >= 0 else -_well_above(-low), "max": _well_above(high)}
 

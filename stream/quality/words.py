@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream.kernels import Floats
+from stream.profile.keys import Segment
 from stream.quality.distances import Category
 
 _LONGEST_VALUE = 40
@@ -25,6 +26,10 @@ def duration(seconds: float) -> str:
     if minutes < 2:
         return f"{seconds:.0f} seconds"
     return f"{minutes:.0f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
+
+
+def segment_name(segment: Segment) -> str:
+    return ", ".join(f"{field}={'(null)' if value is None else value}" for field, value in segment)
 
 
 def numbers_moved(before: Floats, after: Floats) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,7 +34,7 @@ _SCALARS = {
     frozenset({"float", "int"}): pa.float64(),
 }
 
-_Values = list[Any] | pa.Array
+_Values: TypeAlias = list[Any] | pa.Array
 """A field's values. They are in an array only if all are scalars of one type."""
 
 

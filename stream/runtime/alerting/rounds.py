@@ -56,11 +56,11 @@ class Rounds:
             return
         if self._ahead and not self._ahead.ends.keys() <= ends.keys():
             self._ahead = None  # a topic has gone, and would never be passed
-        if self._ahead and self._ahead.is_passed(progress):
-            self._passed, self._ahead = self._ahead, None
-        self._ahead = self._ahead or Mark(now, ends, newest)
-        if self._ahead.is_passed(progress):
-            self._passed, self._ahead = self._ahead, None
+        for mark in filter(None, [self._ahead, Mark(now, ends, newest)]):
+            if not mark.is_passed(progress):
+                self._ahead = mark
+                return
+            self._passed, self._ahead = mark, None
 
     def _full_before(self) -> int:
         """An hour is full once a later one has begun, and all that was sent by then is stored."""

@@ -33,7 +33,8 @@ class Chunk:
     def __iter__(self) -> Iterator[bytes]:
         """Each record as a JSON object."""
         records = self._shuffled([objects(*part) for part in self.parts])
-        return iter(records.to_numpy(zero_copy_only=False).tolist())
+        lines: list[bytes] = records.to_numpy(zero_copy_only=False).tolist()
+        return iter(lines)
 
     def columns(self) -> dict[str, Texts]:
         """The top-level fields, in the order in which the records first have them."""

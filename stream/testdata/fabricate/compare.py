@@ -134,8 +134,8 @@ def _gaps(here: _Tally, production: _Tally, ignore_below: float) -> Iterator[str
             yield f'is "{value}" in {percent(ours)} here, and in {percent(theirs)} of production'
     if gap := _widest_gap(here, production):
         number, ours, theirs = gap
-        sizes = (sum(weight for _, _, weight in tally.numbers) for tally in (here, production))
-        if abs(ours - theirs) > NOTABLE_DISTANCE + ks_noise(next(sizes), next(sizes), CONVINCING):
+        sizes = [sum(weight for _, _, weight in tally.numbers) for tally in (here, production)]
+        if abs(ours - theirs) > NOTABLE_DISTANCE + ks_noise(sizes[0], sizes[1], CONVINCING):
             shares = f"{percent(ours)} here, and in {percent(theirs)} of production"
             yield f"is at most {number:g} in {shares}"
 

@@ -11,6 +11,7 @@ from stream.profile.column import Column, TopValue
 from stream.profile.keys import OVERFLOW, Segment
 from stream.profile.profile import Profile, merge
 from stream.profile.report import Entry
+from stream.quality.words import segment_name
 from stream.testdata.fabricate import times
 from stream.testdata.fabricate.histograms import Bins, decimals_of, number_bins
 from stream.testdata.fabricate.spec import VERSION, is_path
@@ -36,7 +37,7 @@ def measure(entries: Iterable[Entry], clues: times.Clues) -> dict[str, Any]:
     resolution = _FINE if len(windows) <= _FINE else _COARSE
     segments: dict[str, Any] = {}
     for segment, profiles in windows.items():
-        name = ", ".join(f"{key}={'(null)' if text is None else text}" for key, text in segment)
+        name = segment_name(segment)
         while name in segments:  # A value can spell another segment's name.
             name += "'"
         segments[name or "all"] = _Measurer(merge(profiles), segment, resolution, clues).segment()
@@ -72,8 +73,7 @@ class _Measurer:
         numbers = types["integer"] + types["float"]
         distinct_strings = _distinct_strings(column, numbers)
         if numbers:
-            distinct = column.distinct - distinct_strings - bool(counts.true) - bool(counts.false)
-            field |= self._numbers(column, distinct)
+            field |= self._numbers(column, _distinct_but_booleans(column) - distinct_strings)
         if counts.string:
             field |= self._strings(path, column, distinct_strings)
         if counts.array:
@@ -167,10 +167,13 @@ def _string_lengths(column: Column, common: list[TopValue]) -> Bins:
     return bins
 
 
+def _distinct_but_booleans(column: Column) -> int:
+    return column.distinct - bool(column.counts.true) - bool(column.counts.false)
+
+
 def _distinct_strings(column: Column, numbers: int) -> int:
     """A profile counts distinct strings and numbers together."""
-    counts = column.counts
-    distinct = column.distinct - bool(counts.true) - bool(counts.false)
+    counts, distinct = column.counts, _distinct_but_booleans(column)
     if not (numbers and counts.string):
         return distinct if counts.string else 0
     if not (counts.top_error or column.redacted):
