@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from stream.decode.files.chunks import CHUNK_RECORDS
 from stream.decode.limits import MAX_MESSAGE_BYTES
 from stream.errors import Refused
-from tests.files.reading import as_topic
+from tests.files.reading import as_topic, batches_in, written
 
 ROWS = [
     ["id", "name", "postcode", "price", "paid", "day"],
@@ -58,6 +58,9 @@ FORMS = {
     "empty rows": table([[], *ROWS[:2], [], [" "], *ROWS[2:], [""] * 6]),
     "title": table([["Orders in January"], [], *ROWS]),
     "padded title": table([["Orders"] + [""] * 5, ["Exported", "2027-02-01"] + [""] * 4, *ROWS]),
+    "units": table([ROWS[0], ["-", "", "", "EUR", "", ""], *ROWS[1:]]),
+    "spaces around quotes": table(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "no last line end": table().rstrip(),
     "separator hint": "sep=;\n" + table(delimiter=";"),
     "trailing commas": table([[*row, ""] for row in ROWS]),
     "trailing commas below the header": table([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
@@ -78,6 +81,7 @@ def test_a_table_gives_the_profile_of_a_topic_with_the_same_records(read, form):
         (["true", "1", "+1.5", ".5"], [True, 1, 1.5, 0.5]),
         (["+4930123", "4930124"], ["+4930123", "4930124"]),
         (["12e345", "ab12cd", "ff00ff"], ["12e345", "ab12cd", "ff00ff"]),
+        (["-0", "0.5", "-0.5", "-01", "1.", "1x"], [0, 0.5, -0.5, "-01", 1.0, "1x"]),
         (["a\0", "b"], ["a\0", "b"]),
         (["", ""], [None, None]),
     ],
@@ -109,6 +113,25 @@ def test_text_among_numbers_is_pointed_out(read):
     assert [(log["column"], log["first_line"]) for log in logs] == [("v", 4)]
 
 
+@pytest.mark.parametrize("cells", [["$5", "$1,200.50"], ["5%", "7.5 %"], ["(5)", "\u22126", "7-"]])
+def test_a_column_of_numbers_with_signs_is_text_and_is_pointed_out(read, cells):
+    with capture_logs() as logs:
+        assert read("a.csv", column(*cells)) == as_topic(records(*cells))
+    assert [(log["column"], log["cells"]) for log in logs] == [("v", len(cells))]
+
+
+def test_words_under_every_name_are_refused_until_called_a_record(read):
+    text = "name,weight\ntext,kg\nAnn,60\nBob,70\n"
+    with pytest.raises(Refused, match=r"line 2: .*units.*--header-line"):
+        read("a.csv", text)
+    assert read("a.csv", text, header_line=1)["records"] == 3
+
+
+@pytest.mark.parametrize("first", ["Cy,n/a", ",n/a", ",-", "Cy,NA", "Cy,<5", "2027-01-01,late"])
+def test_a_first_record_that_lacks_its_number_is_not_taken_for_units(read, first):
+    assert read("a.csv", f"name,weight\n{first}\nAnn,60\nBob,70\n")["records"] == 3
+
+
 @pytest.mark.parametrize(
     "last", ["Total;3.3", "Grand total:;3.30", "SUM;3.3\n;", "Total;3.3\n\nSource: us\nIn euros;"]
 )
@@ -136,6 +159,26 @@ def test_a_last_row_that_is_only_called_total_counts_and_is_pointed_out(read):
 def test_a_row_of_another_length_is_skipped_and_counted(read):
     found = read("a.csv", table([*ROWS[:3], ["9", "cut"], [*ROWS[1], "extra"], *ROWS[3:]]))
     assert found == as_topic(RECORDS) | {"skipped": {"unparseable": 2}}
+
+
+def test_rows_keep_their_lines_across_line_breaks_blank_rows_and_blocks(tmp_path):
+    rows = '1,"a\n\nb"\n\n2,5" pipe\n3,"cut\nup",extra\n,\n4,c,\n'
+    repeats = CHUNK_RECORDS // 4
+    batches = [*batches_in(written(tmp_path, "a.csv", "n,v\n" + rows * repeats), delimiter=",")]
+    found = [
+        (line, is_record and record["v"])
+        for batch in batches
+        for line, is_record, record in zip(
+            batch.messages.offsets, batch.is_record(), batch.records(range(len(batch))), strict=True
+        )
+    ]
+    expected = [(2, "a\n\nb"), (6, '5" pipe'), (7, False), (10, "c")]
+    assert found == [(line + 9 * n, value) for n in range(repeats) for line, value in expected]
+
+
+def test_a_cell_may_be_longer_than_a_block(read):
+    cells = ["a", "b\n" * 2**21 + "b", "c"]
+    assert read("a.csv", column(*cells), delimiter=";") == as_topic(records(*cells))
 
 
 def test_a_file_without_names_is_refused_and_its_values_are_not_printed(read):
@@ -172,6 +215,8 @@ def test_another_encoding_is_refused_until_it_is_named(read):
     ("text", "message"),
     [
         ('a,b\n1,x\n2,"open\n3,y\n', "line 3: .*quote"),
+        ('a,b\n1,x\n2,"open\n3,y\n4,"z"\n', "line 3: .*quote"),
+        ('a,b\n1,x\n2,"say "hi" now"\n', "line 3: .*quote"),
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
     ],
 )

@@ -7,6 +7,8 @@ from stream.decode.batch import Batch
 
 CHUNK_RECORDS = 10_000
 CHUNK_BYTES = 8 * 2**20
+CELL_BYTES = 16
+"""What a value takes at least once it is read, however well it was packed."""
 
 
 class Chunk(Protocol):

@@ -12,13 +12,11 @@ import pyarrow.parquet as pq
 
 from stream.decode.arrow import decode_table
 from stream.decode.batch import Batch
-from stream.decode.files.chunks import CHUNK_BYTES, CHUNK_RECORDS, Chunk
+from stream.decode.files.chunks import CELL_BYTES, CHUNK_BYTES, CHUNK_RECORDS, Chunk
 from stream.decode.files.source import Source
 from stream.errors import Refused
 
 _BUFFER_BYTES = 2**16
-_CELL_BYTES = 16
-"""What a value takes at least once it is read, however well it was packed."""
 
 
 @dataclass(frozen=True)
@@ -64,5 +62,5 @@ def _chunks(source: Source, content: IO[bytes]) -> Iterator[tuple[Chunk, int]]:
 
 def _rows_per_chunk(group: pq.RowGroupMetaData) -> int:
     values = sum(group.column(index).num_values for index in range(group.num_columns))
-    size = max(group.total_byte_size, values * _CELL_BYTES, 1)
+    size = max(group.total_byte_size, values * CELL_BYTES, 1)
     return int(min(max(CHUNK_BYTES * group.num_rows // size, 1), CHUNK_RECORDS))

@@ -3,127 +3,124 @@
 Among prices, `NA` is null and `12` a number; among countries or titles, both are text.
 """
 
-from dataclasses import dataclass
-from functools import cache
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import structlog
 
-from stream.kernels import Bytes, Ints
+from stream.decode.files.csv.classes import (
+    AMBIGUOUS,
+    AMOUNT,
+    BOOLEAN,
+    CLASSES,
+    CODE,
+    EMPTY,
+    FLOAT,
+    INTEGER,
+    NULL,
+    TEXT,
+    WIDEST_INTEGER,
+    classify,
+    group_marks,
+)
+from stream.decode.files.csv.rows import Rows
+from stream.errors import Refused
+from stream.kernels import Bytes, Ints, Mask
 
-# What a cell can be read as. The first five are the members of a typed column's union.
-_NULL, _BOOLEAN, _INTEGER, _FLOAT, _TEXT, _CODE, _AMBIGUOUS = range(7)
+_MEMBERS = (NULL, BOOLEAN, INTEGER, FLOAT, TEXT)
+_MEMBER_OF = np.array([*_MEMBERS, NULL, TEXT, TEXT, TEXT], np.int8)
+_NO_LINE = np.iinfo(np.int64).max
 
-_WORDS = {
-    _NULL: ["", "NA", "NULL", "null", "#N/A", r"\N"],
-    _BOOLEAN: ["true", "True", "TRUE", "false", "False", "FALSE"],
-}
-_WIDEST_INTEGER = 76
-_GROUP_MARKS = " '\u2019\u00a0\u202f"
-_WITH_COMMAS = rf"[-+]?\d+(?:[.{_GROUP_MARKS}]\d{{3}})*,\d+|[-+]?\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?"
+log = structlog.get_logger()
 
 
-@dataclass
 class Survey:
-    """What all the cells of one column look like. `decimal` is the user's mark, if given."""
+    """What all the cells of each column look like. `decimal` is the user's mark, if given."""
 
-    decimal: str | None
-    literals: int = 0
-    texts: int = 0
-    has_codes: bool = False
-    is_empty: bool = True
-    first_text: int | None = None
-    """The line of the first cell that is plain text."""
-    first_ambiguous: int | None = None
-    """The line of the first number with a comma, which could mark decimals or thousands."""
+    def __init__(self, width: int, decimal: str | None) -> None:
+        self.decimal = decimal
+        self.rows = 0
+        self._counts = np.zeros((len(CLASSES), width), np.int64)
+        self._first_lines = np.full_like(self._counts, _NO_LINE)
 
-    @property
-    def is_typed(self) -> bool:
-        return self.literals >= self.texts and not self.has_codes
-
-    def add(self, cells: pa.Array, lines: Ints) -> Bytes:
-        """Returns what each cell can be read as, for `typed`."""
-        classes = _classify(cells, self.decimal)
-        counts = np.bincount(classes, minlength=_AMBIGUOUS + 1)
-        self.literals += counts[[_BOOLEAN, _INTEGER, _FLOAT, _AMBIGUOUS]].sum()
-        self.texts += counts[_TEXT]
-        self.has_codes |= counts[_CODE] > 0
-        self.is_empty = self.is_empty and cells.null_count == len(cells)
-        if counts[_TEXT] and self.first_text is None:
-            self.first_text = int(lines[classes == _TEXT][0])
-        if counts[_AMBIGUOUS] and self.first_ambiguous is None:
-            self.first_ambiguous = int(lines[classes == _AMBIGUOUS][0])
+    def add(self, rows: Rows) -> Bytes:
+        """Returns what each cell can be read as, by column and then row."""
+        classes = classify(pa.concat_arrays(rows.columns), self.decimal)
+        classes = classes.reshape(len(rows.columns), len(rows))
+        classes[:, rows.ragged] = EMPTY
+        self.rows += len(rows)
+        for kind in CLASSES:
+            if (found := classes == kind).any():
+                self._counts[kind] += found.sum(axis=1, dtype=np.int32)
+                lines = np.where(found.any(axis=1), rows.lines[found.argmax(axis=1)], _NO_LINE)
+                self._first_lines[kind] = np.minimum(self._first_lines[kind], lines)
         return classes
 
-    def typed(self, cells: pa.Array, classes: Bytes) -> pa.Array:
-        """The cells as a union of types, or as the text that they are."""
-        if not self.is_typed:
-            return cells
-        places = np.empty(len(cells), np.int32)
-        members = []
-        for kind in _NULL, _BOOLEAN, _INTEGER, _FLOAT, _TEXT:
-            picks = np.flatnonzero(classes == kind)
-            if len(picks) == len(cells):
-                return self._convert(cells, kind)
-            places[picks] = np.arange(len(picks))
-            members.append(self._convert(cells.take(picks), kind))
-        return pa.UnionArray.from_dense(pa.array(classes.view(np.int8)), pa.array(places), members)
+    @property
+    def is_empty(self) -> Mask:
+        return self._count(EMPTY) >= self.rows
 
-    def _convert(self, cells: pa.Array, kind: int) -> pa.Array:
-        if kind == _NULL:
-            return pa.nulls(len(cells))
-        if kind == _BOOLEAN:
-            return cells.cast(pa.bool_())
-        if kind == _TEXT:
-            return cells
-        if self.decimal:
-            cells = pc.replace_substring_regex(cells, _group_marks(self.decimal), "")
-            cells = pc.replace_substring(cells, ",", ".")
-        if kind == _FLOAT:
-            return cells.cast(pa.float64())
-        try:
-            return cells.cast(pa.int64())
-        except pa.ArrowInvalid:
-            return cells.cast(pa.decimal256(_WIDEST_INTEGER, 0))
+    @property
+    def is_typed(self) -> Mask:
+        literals = self._count(BOOLEAN, INTEGER, FLOAT, AMBIGUOUS)
+        return (literals >= self._count(TEXT, AMOUNT)) & (self._count(CODE) < 1)
 
+    @property
+    def is_numeric(self) -> Mask:
+        return self.is_typed & (self._count(INTEGER, FLOAT, AMBIGUOUS) > 0)
 
-def _classify(cells: pa.Array, decimal: str | None) -> Bytes:
-    """Tries each distinct cell against each pattern, until one fits."""
-    encoded = cells.fill_null("").dictionary_encode()
-    distinct = encoded.dictionary
-    classes = np.full(len(distinct), _TEXT, np.uint8)
-    for kind, words in _WORDS.items():
-        classes[pc.is_in(distinct, pa.array(words)).to_numpy(zero_copy_only=False)] = kind
-    open_places = np.flatnonzero(_matches(distinct, "|".join(_patterns(decimal).values())))
-    for kind, pattern in _patterns(decimal).items():
-        fits = _matches(distinct.take(open_places), pattern)
-        classes[open_places[fits]] = kind
-        if not len(open_places := open_places[~fits]):
-            break
-    result: Bytes = classes[encoded.indices.to_numpy()]
-    return result
+    def _count(self, *kinds: int) -> Ints:
+        return np.asarray(self._counts[list(kinds)].sum(axis=0))
+
+    def report_doubts(self, file: str, names: dict[int, str]) -> None:
+        is_typed = self.is_typed
+        for at, name in names.items():
+            counts, lines = self._counts[:, at].tolist(), self._first_lines[:, at].tolist()
+            if is_typed[at] and counts[AMBIGUOUS]:
+                raise Refused(
+                    f"{file}, line {lines[AMBIGUOUS]:,}: a number in {name!r} has a comma. Give "
+                    "--decimal , if it marks decimals (12,5) or --decimal . if thousands (1,250)"
+                )
+            texts = counts[TEXT] + counts[AMOUNT]
+            if is_typed[at] and texts:
+                doubt = "text among numbers or booleans is profiled as text"
+            elif counts[AMOUNT] > counts[TEXT] + counts[CODE]:
+                doubt = "numbers written like $5, 5% or (5) are profiled as text"
+            else:
+                continue
+            line = min(lines[TEXT], lines[AMOUNT])
+            log.warning(doubt, file=file, column=name, cells=texts, first_line=line)
 
 
-def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    found = pc.match_substring_regex(texts, f"^(?:{pattern})$")
-    return np.asarray(found.to_numpy(zero_copy_only=False))
+def as_text(cells: pa.Array, classes: Bytes) -> pa.Array:
+    return pc.if_else(classes == EMPTY, None, cells) if EMPTY in classes else cells
 
 
-@cache
-def _patterns(decimal: str | None) -> dict[int, str]:
-    whole = rf"0|[1-9]\d{{0,{_WIDEST_INTEGER - 1}}}"
+def as_typed(cells: pa.Array, classes: Bytes, decimal: str | None) -> pa.Array:
+    """A union, if the cells are of several types."""
+    if (classes == classes[0]).all():
+        return _convert(cells, _MEMBER_OF[classes[0]], decimal)
+    kinds, places, members = _MEMBER_OF[classes], np.empty(len(cells), np.int32), []
+    for kind in _MEMBERS:
+        picks = np.flatnonzero(kinds == kind)
+        places[picks] = np.arange(len(picks))
+        members.append(_convert(cells.take(picks), kind, decimal))
+    return pa.UnionArray.from_dense(pa.array(kinds), pa.array(places), members)
+
+
+def _convert(cells: pa.Array, kind: int, decimal: str | None) -> pa.Array:
+    if kind == NULL:
+        return pa.nulls(len(cells))
+    if kind == BOOLEAN:
+        return cells.cast(pa.bool_())
+    if kind == TEXT:
+        return cells
     if decimal:
-        whole += rf"|[1-9]\d{{0,2}}(?:{_group_marks(decimal)}\d{{3}}){{1,20}}"
-    mark = f"[{decimal or '.'}]"
-    fraction = rf"(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d{{1,3}})?"
-    patterns = {
-        _INTEGER: f"-?(?:{whole})",
-        _CODE: r"0\d+|\+\d+",  # postcodes, and telephone numbers
-        _FLOAT: f"[-+]?(?:{fraction}|(?i:nan|inf|infinity))",
-    }
-    return patterns if decimal else {**patterns, _AMBIGUOUS: _WITH_COMMAS}
-
-
-def _group_marks(decimal: str) -> str:
-    return f"[{',' if decimal == '.' else '.'}{_GROUP_MARKS}]"
+        cells = pc.replace_substring_regex(cells, group_marks(decimal), "")
+        cells = pc.replace_substring(cells, ",", ".")
+    if kind == FLOAT:
+        return cells.cast(pa.float64())
+    try:
+        return cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return cells.cast(pa.decimal256(WIDEST_INTEGER, 0))
