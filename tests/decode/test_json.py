@@ -100,6 +100,35 @@ def test_mutated_documents(seed):
     assert_agrees_with_json([mutated() for _ in range(5000)])
 
 
+def test_a_key_that_resembles_the_one_expected_next():
+    keys = [
+        b"",
+        b"a",
+        b"ab",
+        b'a\\"',
+        b'a\\":1,\\"b',
+        b"\\u0061",
+        b"a\\\\",
+        b"a\\",
+        b"a\\n",
+        b"a\n",
+    ]
+    keys += [b"k" * size + last for size in (7, 8, 15, 16) for last in (b"", b"x", b"y")]
+    for usual in keys:
+        for odd in [*keys, b'a":1,"b']:
+            assert_agrees_with_json(
+                [b'{"id":1,"%b":2}' % key for key in (usual, usual, odd, usual)]
+            )
+
+
+def test_numbers_of_every_length():
+    digits = [(b"9081726354" * 3)[:size] for size in range(1, 26)]
+    numbers = digits + [b"-%b.%b" % (whole, part) for whole in digits for part in digits]
+    assert_agrees_with_json(
+        [b'{"n":%b%b' % (n, end) for n in numbers for end in (b"}", b":}", b"/}")]
+    )
+
+
 def test_kernels_stay_within_their_arrays(tmp_path):
     """Tiny batches leave the least slack. Bounds checks need kernels compiled afresh."""
     script = """

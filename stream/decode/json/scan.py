@@ -12,7 +12,7 @@ from stream.decode.json.tokens import (
     read_value,
     skip_space,
 )
-from stream.decode.json.tree import FULL, NO_KEY, ROOT, PathTree, child_node
+from stream.decode.json.tree import FULL, NO_KEY, ROOT, PathTree, child_node, same_text
 from stream.decode.limits import MAX_ARRAY_LENGTH, MAX_DEPTH, MAX_OBJECT_KEYS, MAX_PATH_BYTES
 from stream.kernels import Bytes, Ints, inlined, kernel, load_prefix
 
@@ -101,32 +101,55 @@ def _next_member(
         at = skip_space(text, at + 1)
     cells.sizes[container] += 1
 
-    key_start, key_size = at + 1, NO_KEY
-    if cells.kinds[container] == Kind.OBJECT:
-        if cells.sizes[container] > MAX_OBJECT_KEYS:
-            return Fault.TOO_MANY_KEYS.value, ROOT
-        if text[at] != QUOTE:
-            return Fault.UNPARSEABLE.value, ROOT
-        at, key_size = read_string(text, key_start)
-        if at < 0:
-            return at, ROOT
-        at = skip_space(text, at)
-        if text[at] != COLON:
-            return Fault.UNPARSEABLE.value, ROOT
-        if tree.nodes[nodes[container]]["path_size"] + key_size > MAX_PATH_BYTES:
-            return Fault.KEY_TOO_LONG.value, ROOT
-        at += 1
-    elif cells.sizes[container] > MAX_ARRAY_LENGTH:
-        return Fault.ARRAY_TOO_LONG.value, ROOT
+    if cells.kinds[container] == Kind.ARRAY:
+        if cells.sizes[container] > MAX_ARRAY_LENGTH:
+            return Fault.ARRAY_TOO_LONG.value, ROOT
+        node = child_node(tree, text, nodes[container], at, NO_KEY)
+        return TREE_FULL if node == FULL else at, node
 
-    node = child_node(tree, text, nodes[container], key_start, key_size)
-    if node == FULL:
-        return TREE_FULL, ROOT
+    if cells.sizes[container] > MAX_OBJECT_KEYS:
+        return Fault.TOO_MANY_KEYS.value, ROOT
+    if text[at] != QUOTE:
+        return Fault.UNPARSEABLE.value, ROOT
+    at, node = _read_key(text, at + 1, tree, nodes[container])
+    if at < 0:
+        return at, ROOT
+    at = skip_space(text, at)
+    if text[at] != COLON:
+        return Fault.UNPARSEABLE.value, ROOT
     earlier = tree.nodes[node]["last_cell"]
     tree.nodes[node]["last_cell"] = count
-    if key_size != NO_KEY and container < earlier < count and nodes[earlier] == node:
+    if container < earlier < count and nodes[earlier] == node:
         _discard(cells, nodes, earlier)  # of a repeated key, the last one counts
-    return at, node
+    return at + 1, node
+
+
+@inlined
+def _read_key(text: Bytes, start: int, tree: PathTree, parent: int) -> tuple[int, int]:
+    """Keys mostly come in the same order as last time, so it tries that before it searches."""
+    holder = tree.nodes[parent]
+    previous = tree.nodes[holder["last_child"]]
+    node = previous["follower"]
+    size = tree.nodes[node]["key_size"]
+    after = start + size + 1
+    if not (
+        node != ROOT
+        and same_text(text, tree.nodes[node]["key_start"], start, size)
+        and text[after - 1] == QUOTE
+    ):
+        after, size = read_string(text, start)
+        if after < 0:
+            return after, ROOT
+        if holder["path_size"] + size > MAX_PATH_BYTES:
+            return Fault.KEY_TOO_LONG.value, ROOT
+        node = child_node(tree, text, parent, start, size)
+        if node == FULL:
+            return TREE_FULL, ROOT
+        # A key with escapes differs from its spelling, and cannot be recognized by it.
+        if holder["last_child"] != ROOT and after == start + size + 1:
+            previous["follower"] = node
+    holder["last_child"] = node
+    return after, node
 
 
 @inlined

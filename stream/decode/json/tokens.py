@@ -43,8 +43,8 @@ _LOWER_CASE = 0x20
 _UNPARSEABLE = Fault.UNPARSEABLE.value
 
 _ONES = np.uint64(0x0101010101010101)
-_HIGH_BITS, _QUOTES, _BACKSLASHES, _SPACES = (
-    _ONES * np.uint64(byte) for byte in (0x80, QUOTE, BACKSLASH, _SPACE)
+_HIGH_BITS, _PAST_NINE, _QUOTES, _BACKSLASHES, _SPACES, _ZEROS = (
+    _ONES * np.uint64(byte) for byte in (0x80, 0x80 - 10, QUOTE, BACKSLASH, _SPACE, _ZERO)
 )
 _UNESCAPED = np.zeros(256, np.uint8)
 _UNESCAPED[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
@@ -55,6 +55,7 @@ _NULL, _TRUE, _FALSE, _NAN, _INFINITY, _UNICODE_ESCAPE = (
     np.uint64(int.from_bytes(word, "little"))
     for word in (b"null", b"true", b"false", b"NaN", b"Infinity", b"\\u")
 )
+_POWERS_OF_TEN = 10 ** np.arange(WORD + 1, dtype=np.uint64)
 _EXACT_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 _LARGEST_INTEGER = np.uint64(2**63 - 1)
 _EXACT_FLOATS = 2**53
@@ -203,10 +204,23 @@ def _read_number(text: Bytes, start: int) -> Token:
 
 @inlined
 def _read_digits(text: Bytes, at: int, digits: np.uint64) -> tuple[int, np.uint64]:
-    while _is_digit(text[at]):
-        digits = digits * np.uint64(10) + np.uint64(text[at] - _ZERO)
-        at += 1
+    """A word at a time, since a branch on each digit would often be mispredicted."""
+    count = WORD
+    while count == WORD:
+        word = load_word(text, at) ^ _ZEROS
+        count = trailing_zeros(((word + _PAST_NINE) | word) & _HIGH_BITS) >> 3
+        half_gap = 4 * (WORD - count)  # a shift by all 64 bits at once is undefined
+        digits = digits * _POWERS_OF_TEN[count] + _decimal(word << half_gap << half_gap)
+        at += count
     return at, digits
+
+
+@inlined
+def _decimal(digits: np.uint64) -> np.uint64:
+    """Of eight bytes from 0 to 9, the lowest first. Adds them up in pairs, three times."""
+    digits = (digits * np.uint64(10) + (digits >> 8)) & np.uint64(0x00FF00FF00FF00FF)
+    digits = (digits * np.uint64(100) + (digits >> 16)) & np.uint64(0x0000FFFF0000FFFF)
+    return (digits * np.uint64(10_000) + (digits >> 32)) & np.uint64(0xFFFFFFFF)
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream.decode.cells import Indexes
 from stream.decode.paths import ELEMENTS, child_path
-from stream.kernels import WORD, Bytes, Ints, bucket_of, inlined, load_prefix
+from stream.kernels import WORD, Bytes, Ints, bucket_of, inlined, load_prefix, load_word
 
 ROOT = 0
 NO_KEY = -1
@@ -14,7 +14,18 @@ NO_KEY = -1
 FULL = -1
 
 _NODE = np.dtype(
-    [(name, np.int64) for name in ("parent", "key_start", "key_size", "path_size", "last_cell")]
+    [
+        (name, np.int64)
+        for name in (
+            "parent",
+            "key_start",
+            "key_size",
+            "path_size",
+            "last_cell",
+            "last_child",
+            "follower",  # the key that came next in its object the last time, or `ROOT`
+        )
+    ]
 )
 _MIXER = np.uint64(0xFF51AFD7ED558CCD)
 
@@ -36,7 +47,7 @@ class PathTree(NamedTuple):
         """Each node's path, by number."""
         buffer = text.data
         paths = [""]
-        for parent, start, size, _, _ in self.nodes[1 : self.used[0]].tolist():
+        for parent, start, size, *_ in self.nodes[1 : self.used[0]].tolist():
             if size == NO_KEY:
                 paths.append(paths[parent] + ELEMENTS)
             else:
@@ -58,7 +69,7 @@ def child_node(tree: PathTree, text: Bytes, parent: int, start: int, size: int) 
         if (
             node["parent"] == parent
             and node["key_size"] == size
-            and _same_text(text, node["key_start"], start, size)
+            and same_text(text, node["key_start"], start, size)
         ):
             return int(np.int64(number))
         bucket = (bucket + 1) & (len(tree.buckets) - 1)
@@ -75,9 +86,10 @@ def child_node(tree: PathTree, text: Bytes, parent: int, start: int, size: int) 
 
 
 @inlined
-def _same_text(text: Bytes, first: int, second: int, size: int) -> bool:
-    difference = np.uint64(0)
-    for at in range(0, size, WORD):
-        left = size - at
-        difference |= load_prefix(text, first + at, left) ^ load_prefix(text, second + at, left)
-    return not difference
+def same_text(text: Bytes, first: int, second: int, size: int) -> bool:
+    at = 0
+    while size - at > WORD and load_word(text, first + at) == load_word(text, second + at):
+        at += WORD
+    return bool(
+        load_prefix(text, first + at, size - at) == load_prefix(text, second + at, size - at)
+    )
