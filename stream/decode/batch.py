@@ -1,19 +1,17 @@
 """What every decoder takes and gives, and so all that the engine knows of formats."""
 
 import json
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
-from stream.decode.cells import Cells, Kind
+from stream.decode.cells import Cells, Kind, nearest_float
 from stream.decode.limits import Skip
 from stream.kernels import Bytes, Floats, Ints, Mask
 
 NO_TIMESTAMP = -1
-_LARGEST_FLOAT = int(sys.float_info.max)
 _WORDS = {Kind.FALSE: "false", Kind.TRUE: "true", Kind.ARRAY: "[array]", Kind.OBJECT: "[object]"}
 _FIXED_SPELLINGS = np.array([_WORDS.get(kind) for kind in Kind], object)
 
@@ -74,13 +72,11 @@ class Batch:
 
     def texts(self, cells: Cells) -> list[str]:
         """The text of cells that are strings or huge integers."""
-        buffer = self.text.data
-        spans = zip(cells.values.tolist(), (cells.values + cells.sizes).tolist(), strict=True)
-        return [str(buffer[start:end], "utf-8") for start, end in spans]
+        return cells.texts(self.text)
 
     def spellings(self, cells: Cells) -> list[str | None]:
         """Each cell as text: a string as it is, another scalar as in JSON, and null as None."""
-        is_text = (cells.kinds == Kind.STRING.value) | (cells.kinds == Kind.HUGE_INTEGER.value)
+        is_text = cells.have_text
         if is_text.all():
             return [*self.texts(cells)]
         spelled = _FIXED_SPELLINGS[cells.kinds]
@@ -95,10 +91,7 @@ class Batch:
         numbers = np.where(cells.kinds == Kind.FLOAT.value, cells.floats, np.nan)
         np.copyto(numbers, cells.values, where=cells.kinds == Kind.INTEGER.value)
         huge = np.flatnonzero(cells.kinds == Kind.HUGE_INTEGER.value)
-        numbers[huge] = [
-            float(max(-_LARGEST_FLOAT, min(int(text), _LARGEST_FLOAT)))
-            for text in self.texts(cells.take(huge))
-        ]
+        numbers[huge] = list(map(nearest_float, self.texts(cells.take(huge))))
         return numbers
 
 

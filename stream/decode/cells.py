@@ -1,5 +1,6 @@
 """Values of any type, side by side in flat arrays."""
 
+import sys
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -7,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.kernels import Bytes, Floats, Ints, kernel
+from stream.kernels import Bytes, Floats, Ints, Mask, inlined, kernel
 
 Indexes = NDArray[np.int32]
 DISCARD = -1
+_LARGEST_FLOAT = int(sys.float_info.max)
 
 
 class Kind(IntEnum):
@@ -59,6 +61,17 @@ class Cells(NamedTuple):
         """`values`, as read where the kind is `FLOAT`."""
         return self.values.view(np.float64)
 
+    @property
+    def have_text(self) -> Mask:
+        strings: Mask = self.kinds == Kind.STRING.value
+        return strings | np.equal(self.kinds, Kind.HUGE_INTEGER.value)
+
+    def texts(self, text: Bytes) -> list[str]:
+        """Of cells that all have one."""
+        buffer = text.data
+        spans = zip(self.values.tolist(), (self.values + self.sizes).tolist(), strict=True)
+        return [str(buffer[start:end], "utf-8") for start, end in spans]
+
     def take(self, index: slice | NDArray[Any]) -> "Cells":
         return Cells(self.rows[index], self.kinds[index], self.values[index], self.sizes[index])
 
@@ -68,6 +81,10 @@ class Cells(NamedTuple):
         result = Cells.allocate(len(keys))
         _counting_sort(self, keys, bounds, result)
         return result.take(slice(bounds[-1])), bounds[:-1]
+
+
+def nearest_float(huge_integer: str) -> float:
+    return float(max(-_LARGEST_FLOAT, min(int(huge_integer), _LARGEST_FLOAT)))
 
 
 @kernel
@@ -82,9 +99,13 @@ def _counting_sort(cells: Cells, keys: Indexes, bounds: Ints, result: Cells) -> 
     for cell in range(len(keys)):
         key = keys[cell]
         if key != DISCARD:
-            to = cursors[key]
-            cursors[key] = to + 1
-            result.rows[to] = cells.rows[cell]
-            result.kinds[to] = cells.kinds[cell]
-            result.values[to] = cells.values[cell]
-            result.sizes[to] = cells.sizes[cell]
+            copy_cell(cells, cell, result, cursors[key])
+            cursors[key] += 1
+
+
+@inlined
+def copy_cell(source: Cells, cell: int, target: Cells, to: int) -> None:
+    target.rows[to] = source.rows[cell]
+    target.kinds[to] = source.kinds[cell]
+    target.values[to] = source.values[cell]
+    target.sizes[to] = source.sizes[cell]

@@ -1,16 +1,18 @@
 """The profiles that a profiler holds between drains."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from stream.decode.batch import Messages
 from stream.kernels import Ints
 from stream.profile.keys import ProfileKey
+from stream.profile.pending import Pending
 from stream.profile.placement import Placement
 from stream.profile.profile import MAX_EXAMPLES, Position, Profile, latest
-from stream.profile.sketches.table import Table, merge_tables
+from stream.profile.sketches.table import EMPTY, Table, merge_tables, summarize
+from stream.profile.slots import Unsorted, in_slots
 
 _PATH_BITS = 32
 _BYTES_PER_NAME = 400
@@ -19,16 +21,18 @@ _MAX_TABLES = 64
 
 
 class Accumulator:
-    """Keeps each batch's table, and merges once the newer ones outweigh the oldest.
+    """Sketches cells in bulk, and merges tables once the newer ones outweigh the merged one.
 
     So a slot is merged a bounded number of times per byte, however many profiles there are.
     """
 
-    def __init__(self) -> None:
-        self._groups: dict[ProfileKey, int] = {}
+    def __init__(self, redacts: Callable[[str], bool]) -> None:
+        self._redacts = redacts
         self._paths: dict[str, int] = {}
-        self._tables: list[Table] = []
-        self._slot_keys: list[Ints] = []
+        self._redacted: list[bool] = []
+        self._pending = Pending()
+        self._tables: list[Table] = [EMPTY]
+        self._slot_keys: list[Ints] = [np.zeros(0, np.int64)]
         self._table_bytes = 0
         self._records = np.zeros(0, np.int64)
         self._tallies: defaultdict[int, Counter[str]] = defaultdict(Counter)
@@ -37,27 +41,30 @@ class Accumulator:
 
     @property
     def nbytes(self) -> int:
-        names = len(self._groups) + len(self._paths) + 2 * self._tally_count
-        return self._table_bytes + _BYTES_PER_NAME * names
+        names = len(self._records) + len(self._paths) + 2 * self._tally_count
+        return self._pending.nbytes + self._table_bytes + _BYTES_PER_NAME * names
 
-    def add_records(self, placement: Placement) -> Ints:
-        """Returns the number under which each of the placement's keys is kept."""
-        known = self._groups
-        groups = np.array([known.setdefault(key, len(known)) for key in placement.keys])
-        self._records = np.pad(self._records, (0, len(known) - len(self._records)))
-        self._records[groups] += np.bincount(
-            placement.groups[placement.is_record], minlength=len(groups)
-        )
-        return groups
+    def add_records(self, placement: Placement) -> None:
+        groups = max(len(self._records), int(placement.groups.max()) + 1)
+        records = np.bincount(placement.groups[placement.is_record], minlength=groups)
+        records[: len(self._records)] += self._records
+        self._records = records
 
-    def add_table(self, table: Table, groups: Ints, paths: Sequence[str], columns: Ints) -> None:
-        """`groups` and `columns` label each slot; `columns` are indexes into `paths`."""
+    def add_cells(self, unsorted: Unsorted, paths: Sequence[str]) -> None:
+        """Its columns are indexes into `paths`."""
         numbers = np.zeros(len(paths), np.int64)
-        for column in np.flatnonzero(np.bincount(columns)).tolist():
+        for column in np.flatnonzero(np.bincount(unsorted.runs["column"])).tolist():
             numbers[column] = self._paths.setdefault(paths[column], len(self._paths))
-        self._tables.append(table)
-        self._slot_keys.append(groups << _PATH_BITS | numbers[columns])
-        self._table_bytes += table.nbytes
+            if len(self._redacted) < len(self._paths):
+                self._redacted.append(self._redacts(paths[column]))
+        runs = unsorted.runs.copy()
+        runs["column"] = numbers[runs["column"]]
+        unsorted = unsorted._replace(runs=runs)
+
+        if not self._pending.offer(unsorted):
+            self._sketch(unsorted)
+        elif self._pending.is_ripe:
+            self._sketch(self._pending.take())
         outweighed = self._table_bytes > 2 * self._tables[0].nbytes + _MERGE_FLOOR
         if outweighed or len(self._tables) > _MAX_TABLES:
             self._merge()
@@ -83,12 +90,13 @@ class Accumulator:
                 found = [Position(messages.topic, partitions[at], offsets[at]) for at in last]
                 self._examples[group][name] = latest([*self._examples[group].get(name, ()), *found])
 
-    def profiles(self) -> dict[ProfileKey, Profile]:
-        if not self._groups:
-            return {}
+    def profiles(self, keys: Collection[ProfileKey]) -> dict[ProfileKey, Profile]:
+        """`keys` are in the order of their groups. Those with no message are left out."""
+        self._sketch(self._pending.take())
+        self._pending = Pending()  # merging needs its memory
         self._merge()
         groups, numbers = np.divmod(self._slot_keys[0], 1 << _PATH_BITS)
-        bounds = np.searchsorted(groups, np.arange(len(self._groups) + 1)).tolist()
+        bounds = np.searchsorted(groups, np.arange(len(self._records) + 1)).tolist()
         paths = np.array(list(self._paths), object)[numbers].tolist()
         tables, records = self._tables[0].split(bounds), self._records.tolist()
         return {
@@ -99,8 +107,17 @@ class Accumulator:
                 dict(self._tallies.get(group, {})),
                 self._examples.get(group, {}),
             )
-            for key, group in self._groups.items()
+            for group, key in zip(range(len(records)), keys, strict=False)
+            if records[group] or group in self._tallies
         }
+
+    def _sketch(self, unsorted: Unsorted) -> None:
+        redacted = np.array(self._redacted, np.bool_)
+        for slots in in_slots(unsorted):
+            table = summarize(slots.cells, unsorted.text, slots.bounds, redacted[slots.columns])
+            self._tables.append(table)
+            self._slot_keys.append(slots.groups << _PATH_BITS | slots.columns)
+            self._table_bytes += table.nbytes
 
     def _merge(self) -> None:
         table, keys = merge_tables(self._tables, np.concatenate(self._slot_keys))

@@ -10,17 +10,18 @@ import numpy as np
 from stream.clock import Clock
 from stream.config.dataset import Dataset
 from stream.decode.batch import Batch, Messages
+from stream.decode.cells import DISCARD
 from stream.decode.json.decoder import JsonDecoder
 from stream.decode.limits import Skip
 from stream.kernels import Ints
 from stream.profile.accumulator import Accumulator
 from stream.profile.admission import Admission, Gate, LocalAdmission
+from stream.profile.column_cap import within_cap
 from stream.profile.keys import OVERFLOW, Granularity, ProfileKey
-from stream.profile.placement import Placement, place
+from stream.profile.placement import Placement, Placer
 from stream.profile.privacy import Treatment, treatment_for
-from stream.profile.profile import BAD_TIME, SKIPPED, Profile
-from stream.profile.sketches.table import summarize
-from stream.profile.slots import past_the_cap, sort_into_slots
+from stream.profile.profile import BAD_TIME, SKIPPED, Profile, merge
+from stream.profile.slots import unsorted_of
 from stream.profile.times import event_times
 
 
@@ -82,24 +83,22 @@ class Profiler:
         if not len(batch):
             return
         placement, marks = self._place(batch)
-        treatments = {path: self._treatment(path) for path in batch.columns}
-        paths = [path for path, treatment in treatments.items() if treatment is not Treatment.DROP]
-        slots = sort_into_slots(batch, paths, placement)
-        overflows = past_the_cap(slots, paths, placement, self._pinned, self._column_gate)
+        paths = [path for path in batch.columns if self._treatment(path) is not Treatment.DROP]
+        unsorted = unsorted_of(
+            batch, paths, np.where(placement.is_record, placement.groups, DISCARD)
+        )
+        days = Granularity.DAY.floor(self._granularity.floor(placement.times))
+        unsorted = within_cap(unsorted, paths, days, self._pinned, self._column_gate)
         for inspector in self._inspectors:
             marks.update(inspector.inspect(batch, placement))
 
-        columns = np.where(overflows, len(paths), slots.columns)
-        redacted = np.array([*(treatments[path] is Treatment.REDACT for path in paths), True])
-        table = summarize(batch, slots.cells, slots.bounds, redacted[columns])
-
-        groups = self._held.add_records(placement)
-        self._held.add_table(table, groups[slots.groups], [*paths, OVERFLOW], columns)
-        self._held.add_tallies(marks, groups[placement.groups], batch.messages)
+        self._held.add_records(placement)
+        self._held.add_cells(unsorted, [*paths, OVERFLOW])
+        self._held.add_tallies(marks, placement.groups, batch.messages)
 
     def drain(self) -> dict[ProfileKey, Profile]:
         """Hands over everything added since the last drain. A window's profiles are disjoint."""
-        profiles = self._held.profiles()
+        profiles = self._held.profiles(self._placer.keys)
         self._start_afresh()
         for inspector in self._inspectors:
             profiles = {
@@ -109,9 +108,13 @@ class Profiler:
         return profiles
 
     def _start_afresh(self) -> None:
-        self._held = Accumulator()
-        self._segment_gate = Gate(self._admission, "segments", self._dataset.max_segments)
+        self._held = Accumulator(self._redacts)
+        segment_gate = Gate(self._admission, "segments", self._dataset.max_segments)
+        self._placer = Placer(self._dataset.segments, self._granularity, segment_gate)
         self._column_gate = Gate(self._admission, "columns", self._dataset.max_columns)
+
+    def _redacts(self, path: str) -> bool:
+        return path == OVERFLOW or self._treatment(path) is Treatment.REDACT
 
     def _place(self, batch: Batch) -> tuple[Placement, dict[str, Ints]]:
         times, bad_time = event_times(batch, self._dataset, self._clock())
@@ -120,9 +123,7 @@ class Profiler:
         if len(untimely := np.flatnonzero(bad_time & is_record)):
             marks[SKIPPED + Skip.BAD_TIME if self._strict_time else BAD_TIME] = untimely
             is_record[untimely] = not self._strict_time
-        fields = self._dataset.segments
-        placement = place(batch, times, is_record, fields, self._granularity, self._segment_gate)
-        return placement, {**marks, **batch.marks}
+        return self._placer.place(batch, times, is_record), {**marks, **batch.marks}
 
 
 def warm_up() -> None:
@@ -130,5 +131,4 @@ def warm_up() -> None:
     values = [b'{"number": %d, "text": "a"}' % number for number in range(2000)]
     profiler = Profiler(Dataset())
     profiler.add(JsonDecoder().decode(Messages.numbered("", values, np.arange(len(values)))))
-    for profile in profiler.drain().values():
-        _ = profile.columns["number"].distinct
+    _ = merge(2 * [*profiler.drain().values()]).columns["number"].distinct

@@ -1,110 +1,95 @@
-"""Sorts a batch's cells into slots, one per (column, profile), and keeps columns within the cap."""
+"""Sorts cells into slots: one for each column of each group of rows."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stream.decode.batch import Batch
-from stream.decode.cells import DISCARD, Cells, Indexes
-from stream.kernels import Ints, Mask, kernel
-from stream.profile.admission import Gate
-from stream.profile.placement import Placement, day_of
+from stream.decode.cells import DISCARD, Cells, copy_cell
+from stream.kernels import Bytes, Ints, kernel
+
+_CELLS_AT_ONCE = 2**18
+"""Enough to spread the cost of a call, and few enough to stay in the cache."""
+
+RUN = np.dtype([(name, np.int64) for name in ("column", "start", "stop")])
+
+
+class Unsorted(NamedTuple):
+    cells: Cells
+    text: Bytes
+    runs: np.ndarray
+    """Ranges of `cells` that count, each within one column. A column may have many."""
+    row_groups: Ints
+    """Each row's group, or `DISCARD`."""
 
 
 class Slots(NamedTuple):
     cells: Cells
     bounds: Ints
     columns: Ints
-    """Each slot's index among the paths."""
     groups: Ints
-    """Each slot's index among the placement's keys."""
 
 
-def sort_into_slots(batch: Batch, paths: Sequence[str], placement: Placement) -> Slots:
-    runs = np.array(
-        [(batch.columns[path].start, batch.columns[path].stop) for path in paths], np.int64
+def unsorted_of(batch: Batch, paths: Sequence[str], row_groups: Ints) -> Unsorted:
+    """Its columns are indexes into `paths`."""
+    spans = enumerate(batch.columns[path] for path in paths)
+    runs = np.array([(column, span.start, span.stop) for column, span in spans], RUN)
+    return Unsorted(batch.cells, batch.text, runs, row_groups)
+
+
+def in_slots(unsorted: Unsorted) -> Iterator[Slots]:
+    """Some whole columns at a time."""
+    runs = unsorted.runs[np.argsort(unsorted.runs["column"], kind="stable")]
+    sizes = runs["stop"] - runs["start"]
+    firsts = np.flatnonzero(np.diff(runs["column"], prepend=-1))
+    portions = (np.cumsum(sizes) - sizes)[firsts] // _CELLS_AT_ONCE
+    for some in np.split(runs, firsts[1:][np.diff(portions) > 0]):
+        yield sort_runs(unsorted._replace(runs=some))
+
+
+def sort_runs(unsorted: Unsorted) -> Slots:
+    """The runs of a column must be next to each other."""
+    cells, _, runs, row_groups = unsorted
+    count = int((runs["stop"] - runs["start"]).sum())
+    cursors = np.zeros(row_groups.max(initial=0) + 1, np.int64)
+    room = min(count, len(runs) * len(cursors)) + 1
+    slots = Slots(Cells.allocate(count), *np.empty((3, room), np.int64))
+    used = _sort(cells, runs, row_groups, cursors, slots)
+    bounds = slots.bounds[: used + 1]
+    return Slots(
+        slots.cells.take(slice(bounds[-1])), bounds, slots.columns[:used], slots.groups[:used]
     )
-    row_groups = np.where(placement.is_record, placement.groups, DISCARD)
-    cell_slots = np.full(len(batch.cells.rows), DISCARD, np.int32)
-    labels = np.empty((min(len(cell_slots), len(paths) * len(placement.keys)), 2), np.int64)
-    latest = np.full(len(placement.keys), DISCARD)
-    count = _number_slots(
-        batch.cells.rows, runs.reshape(-1, 2), row_groups, latest, cell_slots, labels
-    )
-    return Slots(*batch.cells.sort_by(cell_slots, count), *labels[:count].T)
 
 
 @kernel
-def _number_slots(
-    rows: Indexes, runs: Ints, row_groups: Ints, latest: Ints, cell_slots: Indexes, labels: Ints
-) -> int:
-    """`latest` is each group's newest slot, which is this column's if it is not below `first`."""
-    count = 0
-    for column in range(len(runs)):
-        first = count
-        for cell in range(runs[column, 0], runs[column, 1]):
-            group = row_groups[rows[cell]]
-            if group == DISCARD:
-                continue
-            if latest[group] < first:
-                latest[group] = count
-                labels[count, 0], labels[count, 1] = column, group
-                count += 1
-            cell_slots[cell] = latest[group]
-    return count
-
-
-def past_the_cap(
-    slots: Slots, paths: Sequence[str], placement: Placement, pinned: Collection[str], gate: Gate
-) -> Mask:
-    """Which slots belong to a column that is not admitted on their day."""
-    key_days = [day_of(key) for key in placement.keys]
-    if all(gate.admitted[day].issuperset(paths) for day in set(key_days)):
-        return np.zeros(len(slots.groups), np.bool_)
-
-    pairs = np.array(key_days)[slots.groups] * len(paths) + slots.columns
-    pairs, slot_pairs = np.unique(pairs, return_inverse=True)
-    days, columns = (part.tolist() for part in np.divmod(pairs, len(paths)))
-    names = [paths[column] for column in columns]
-    gate.request(_applicants(days, names, _usage(slots, slot_pairs), pinned, gate))
-    refused = [
-        name not in pinned and name not in gate.admitted[day]
-        for day, name in zip(days, names, strict=True)
-    ]
-    return np.array(refused, np.bool_)[slot_pairs]
-
-
-class _Usage(NamedTuple):
-    cells: list[int]
-    only_row: list[int]
-    """The one row that has the column, or `DISCARD` if several do."""
-
-
-def _usage(slots: Slots, slot_pairs: Ints) -> _Usage:
-    cells = np.bincount(slot_pairs, np.diff(slots.bounds)).astype(np.int64)
-    first, last = slots.cells.rows[slots.bounds[:-1]], slots.cells.rows[slots.bounds[1:] - 1]
-    only_row = np.empty(len(cells), np.int64)
-    only_row[slot_pairs] = np.where(first == last, first, DISCARD)
-    only_row[np.bincount(slot_pairs) > 1] = DISCARD
-    return _Usage(cells.tolist(), only_row.tolist())
-
-
-def _applicants(
-    days: list[int], names: list[str], usage: _Usage, pinned: Collection[str], gate: Gate
-) -> dict[int, list[str]]:
-    """Each day's columns, commonest first. One record alone may bring in half of the cap."""
-
-    def rank(pair: int) -> tuple[bool, bool, int]:
-        return names[pair] not in pinned, usage.only_row[pair] != DISCARD, -usage.cells[pair]
-
-    wanted: defaultdict[int, list[str]] = defaultdict(list)
-    sponsored: Counter[int] = Counter()
-    new = [pair for pair, name in enumerate(names) if name not in gate.admitted[days[pair]]]
-    for pair in sorted(new, key=rank):
-        row = usage.only_row[pair]
-        sponsored[row] += 1
-        if row == DISCARD or 2 * sponsored[row] <= gate.cap + 1:
-            wanted[days[pair]].append(names[pair])
-    return wanted
+def _sort(cells: Cells, runs: np.ndarray, row_groups: Ints, cursors: Ints, slots: Slots) -> int:
+    """A counting sort of each column. Returns how many slots there are."""
+    used = slots.bounds[0] = first_run = 0
+    for last_run in range(len(runs)):
+        column = runs[last_run]["column"]
+        if last_run + 1 < len(runs) and runs[last_run + 1]["column"] == column:
+            continue
+        first_slot = used
+        for run in runs[first_run : last_run + 1]:
+            for row in cells.rows[run["start"] : run["stop"]]:
+                group = row_groups[row]
+                if group != DISCARD:
+                    if not cursors[group]:
+                        slots.columns[used], slots.groups[used] = column, group
+                        used += 1
+                    cursors[group] += 1
+        for slot in range(first_slot, used):
+            group = slots.groups[slot]
+            slots.bounds[slot + 1] = slots.bounds[slot] + cursors[group]
+            cursors[group] = slots.bounds[slot]
+        for run in runs[first_run : last_run + 1]:
+            for cell in range(run["start"], run["stop"]):
+                group = row_groups[cells.rows[cell]]
+                if group != DISCARD:
+                    copy_cell(cells, cell, slots.cells, cursors[group])
+                    cursors[group] += 1
+        for slot in range(first_slot, used):
+            cursors[slots.groups[slot]] = 0
+        first_run = last_run + 1
+    return used

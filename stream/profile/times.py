@@ -10,7 +10,7 @@ from stream.config.dataset import Dataset
 from stream.decode.batch import NO_TIMESTAMP, Batch
 from stream.decode.cells import Cells, Kind
 from stream.kernels import Bytes, Floats, Ints, Mask
-from stream.profile.sketches.hashing import distinct_cells
+from stream.profile.identities import distinct_cells
 
 _SMALLEST_EPOCH = 1e8
 _UNIT_LIMITS = np.array([1e11, 1e14, 1e17])

@@ -4,14 +4,17 @@ import math
 import random
 import statistics
 from collections import Counter, defaultdict
+from itertools import chain
 
 import pytest
 
 from stream.clock import HOUR
+from stream.config.dataset import Dataset
 from stream.profile.column_json import column_to_json
 from stream.profile.profile import merge
+from stream.profile.profiler import Profiler
 from stream.profile.stored import from_bytes, to_bytes
-from tests.support.profiles import NOW, profile_of, profiles_of
+from tests.support.profiles import NOW, batch_of, profile_of, profiles_of
 
 SETTINGS = {"segments": ["shop"], "time_field": "ts"}
 TYPE_NAMES = {
@@ -76,6 +79,42 @@ def test_any_split_among_consumers_and_any_merge_order_give_the_same_profiles(se
         expected_exact, expected_rounded = figures(whole[key])
         assert exact == expected_exact
         assert rounded == pytest.approx(expected_rounded, rel=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cells_count_alike_whether_they_wait_or_are_sketched_at_once(seed):
+    rng = random.Random(seed)
+
+    def records(count, shops, note="é"):
+        return [
+            {"shop": rng.randrange(shops), "n": rng.randrange(99), "note": note * rng.randrange(9)}
+            for _ in range(count)
+        ]
+
+    thin = [records(rng.randrange(900), 3) for _ in range(40)]
+    batches = [*thin, records(5000, 1), records(300, 50), records(50, 9, note="x" * 999)]
+    rng.shuffle(batches)
+    by_shop = defaultdict(list)
+    for record in chain(*batches):
+        by_shop[str(record["shop"])].append(record)
+
+    profiles = profiles_of(*batches, segments=["shop"])
+    assert len(profiles) == len(by_shop)
+    for key, profile in profiles.items():
+        sent = by_shop[key.segment[0][1]]
+        assert profile.records == len(sent)
+        assert profile.columns["n"].mean == pytest.approx(statistics.fmean(r["n"] for r in sent))
+        notes = {at["value"]: at["count"] for at in column_to_json(profile.columns["note"])["top"]}
+        expected = Counter(record["note"][:128] for record in sent)
+        assert all(expected[note] == count for note, count in notes.items() if "x" not in note)
+        assert profile.columns["note"].distinct == len({record["note"] for record in sent})
+
+
+def test_cells_do_not_wait_without_end():
+    profiler, batch = Profiler(Dataset(), clock=lambda: NOW), batch_of([{"flag": True}] * 100)
+    for _ in range(1000):
+        profiler.add(batch)
+    assert profiler.nbytes < 100_000  # a byte for each
 
 
 def flatten(value, path, into):

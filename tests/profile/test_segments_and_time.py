@@ -34,6 +34,12 @@ def test_a_null_does_not_respell_an_integer_segment():
     assert records_by_shop([{"shop": 1}], [{"shop": 1}, {"shop": None}]) == {"1": 2, None: 1}
 
 
+def test_both_zeros_name_one_segment_whichever_comes_first():
+    for values in [0.0, -0.0], [-0.0, 0.0]:
+        (key,) = profiles_of([{"g": value} for value in values], segments=["g"])
+        assert key.segment == (("g", "0.0"),)
+
+
 def test_any_value_can_name_a_segment():
     shops = [1, "1", 1.5, True, "", [1], {"a": 1}, 2**70, "x" * 5000 + "a", "x" * 5000 + "b"]
     found = records_by_shop([{"shop": shop} for shop in shops])

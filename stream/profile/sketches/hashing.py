@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.decode.cells import Cells, Indexes, Kind
+from stream.decode.cells import Cells, Kind
 from stream.kernels import WORD, Bytes, Floats, Ints, inlined, kernel, leading_zeros, load_prefix
 
 ADDRESS_BITS = 26
@@ -31,20 +31,6 @@ def hash_cells(cells: Cells, text: Bytes) -> Hashes:
     hashes = Hashes(np.empty(len(cells.rows), np.int64), np.empty(len(cells.rows), np.uint32))
     _hash_cells(cells, cells.floats, text, hashes)
     return hashes
-
-
-def distinct_cells(cells: Cells, text: Bytes) -> tuple[Cells, Indexes]:
-    """A cell for each distinct value, and each cell's index among those."""
-    keys = hash_cells(cells, text).keys
-    codes = np.empty(len(keys), np.int32)
-    examples = [np.empty(0, np.int64)]
-    for kind in np.flatnonzero(np.bincount(cells.kinds)):
-        members = np.flatnonzero(cells.kinds == kind)
-        distinct, inverse = np.unique(keys[members], return_inverse=True)
-        codes[members] = inverse + sum(map(len, examples))
-        examples.append(np.empty(len(distinct), np.int64))
-        examples[-1][inverse] = members
-    return cells.take(np.concatenate(examples)), codes
 
 
 @kernel

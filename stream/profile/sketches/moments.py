@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.decode.batch import Batch
-from stream.decode.cells import Cells, Kind
-from stream.kernels import Floats, Ints, bounds_of, kernel
+from stream.decode.cells import Cells, Kind, nearest_float
+from stream.kernels import Bytes, Floats, Ints, bounds_of, kernel
 from stream.profile.sketches.ragged import Ragged
 
 _INT_MIN, _INT_MAX = -(2**63), 2**63 - 1
@@ -28,17 +27,17 @@ class Moments(NamedTuple):
 ITEM = np.dtype([(name, np.dtype(kind)) for name, kind in Moments.__annotations__.items()])
 
 
-def measure(batch: Batch, cells: Cells, bounds: Ints) -> tuple[Ragged, Ragged, Ragged]:
+def measure(cells: Cells, text: Bytes, bounds: Ints) -> tuple[Ragged, Ragged, Ragged]:
     """Returns each slot's moments, its finite numbers, and its huge integers as text."""
     slots = len(bounds) - 1
     huge = np.flatnonzero(cells.kinds == Kind.HUGE_INTEGER.value)
-    huge_cells = cells.take(huge)
+    digits = cells.take(huge).texts(text)
+    rounded = np.array(list(map(nearest_float, digits)), np.float64)
     moments, numbers = np.zeros(slots, ITEM), np.empty(len(cells.rows))
-    _measure(cells, cells.floats, batch.numbers(huge_cells), bounds, moments, numbers)
+    _measure(cells, cells.floats, rounded, bounds, moments, numbers)
 
     sizes = moments["n"].copy()
-    words = [f"{text} ".encode() for text in batch.texts(huge_cells)]
-    spelled = Ragged.of_runs(words, np.uint8)
+    spelled = Ragged.of_runs([f"{integer} ".encode() for integer in digits], np.uint8)
     spelled_sizes = np.diff(bounds_of(spelled.sizes)[np.searchsorted(huge, bounds)])
     return (
         Ragged(np.minimum(sizes, 1), moments[sizes > 0]),

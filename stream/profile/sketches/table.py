@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from stream.decode.batch import Batch
 from stream.decode.cells import Cells, Kind
-from stream.kernels import Ints, Mask
+from stream.kernels import Bytes, Ints, Mask
 from stream.profile.sketches import counts, distinct, frequent, lengths, moments, quantiles
 from stream.profile.sketches.hashing import hash_cells
 from stream.profile.sketches.ragged import Ragged
@@ -61,19 +60,19 @@ EMPTY = Table(
 )
 
 
-def summarize(batch: Batch, cells: Cells, bounds: Ints, redacted: Mask) -> Table:
+def summarize(cells: Cells, text: Bytes, bounds: Ints, redacted: Mask) -> Table:
     """Sketches runs of cells. A redacted slot keeps only its counts and its distinct count."""
     shown = ~redacted
     counters = counts.count(cells, bounds)
     counters[redacted, counts.REDACTED] = counters[redacted, : len(Kind)].sum(axis=1)
 
-    hashes = hash_cells(cells, batch.text)
+    hashes = hash_cells(cells, text)
     coupons = Ragged(np.diff(bounds), hashes.coupons)
     distinct.blur(coupons, redacted)
-    top = frequent.summarize(cells, hashes.keys, bounds, batch.text)
+    top = frequent.summarize(cells, hashes.keys, bounds, text)
     counters[:, counts.TOP_ERROR] = top.errors * shown
 
-    measured, numbers, huge = (part.only(shown) for part in moments.measure(batch, cells, bounds))
+    measured, numbers, huge = (part.only(shown) for part in moments.measure(cells, text, bounds))
     levels = Ragged(numbers.sizes, np.zeros(len(numbers.items), np.uint8))
     return Table(
         counters,
@@ -99,6 +98,9 @@ def merge_tables(tables: Sequence[Table], keys: Ints) -> tuple[Table, Ints]:
         return Ragged.pool(list(map(sketch_of, tables)), order, firsts)
 
     counters = counts.add_up([table.counts for table in tables], order, firsts)
+    if len(firsts) == len(keys):  # no two are equal, so they only change places
+        sketches = zip(*(table.sketches for table in tables), strict=True)
+        return Table(counters, *(Ragged.pool(parts, order, firsts) for parts in sketches)), keys
     top = frequent.compact(pooled(lambda table: table.top), pooled(lambda table: table.top_text))
     counters[:, counts.TOP_ERROR] += top.errors
     merged = Table(
