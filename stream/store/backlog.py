@@ -14,8 +14,8 @@ from stream.store.keys import WINDOWS, DatasetKeys
 from stream.store.revisions import Outdated
 
 # These bound one script's time, and the memory for planning.
-_BATCH_BYTES = 3 * 2**20
-_BATCH_CELLS = 600
+_BATCH_BYTES = 2**20
+_BATCH_CELLS = 300
 _INCREMENTS_PER_FOLD = 16
 _PLANNED_INCREMENTS = 20_000
 
