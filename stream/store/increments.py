@@ -21,6 +21,7 @@ PIECE_BYTES = 2**20
 _PIECE_FIELDS = 1000
 _PIECES_PER_DISCARD = 100
 _SHORT_BACKLOG = 20
+_LONGEST_WAIT = 300
 _STAGE = Script("stage")
 _DISCARD = Script("discard", when_full=True)
 
@@ -77,9 +78,9 @@ def unmerged(store: Store, keys: DatasetKeys) -> list[str]:
     return [piece.decode() for piece in store.call("LRANGE", keys.queue(PROFILES), 0, -1)]
 
 
-def has_long_backlog(store: Store, keys: DatasetKeys) -> bool:
+def should_await_merger(store: Store, keys: DatasetKeys, waited: float) -> bool:
     """Each read goes through the backlog and holds the merger up, so many reads should wait."""
-    return bool(store.call("LLEN", keys.queue(PROFILES)) > _SHORT_BACKLOG)
+    return waited < _LONGEST_WAIT and store.call("LLEN", keys.queue(PROFILES)) > _SHORT_BACKLOG
 
 
 def _encode(profiles: Iterable[tuple[ProfileKey, Profile]]) -> Iterator[tuple[str, bytes]]:

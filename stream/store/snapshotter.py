@@ -13,7 +13,7 @@ from stream.quality.days import day_at
 from stream.quality.snapshots import Snapshot
 from stream.store.connection import Store
 from stream.store.day_counts import DayCounts, in_reads, touched_by
-from stream.store.increments import has_long_backlog
+from stream.store.increments import should_await_merger
 from stream.store.keys import DatasetKeys
 from stream.store.quality import figures_due
 from stream.store.snapshots import Snapshots
@@ -42,6 +42,7 @@ class Snapshotter:
         self._clock = clock
         self._reached = reached
         self._finished_turn = -inf
+        self._waiting_since = inf
         self._round: Iterator[bool] | None = None
 
     def step(self) -> bool:
@@ -66,18 +67,20 @@ class Snapshotter:
     def _make_round(self, always: bool) -> Iterator[bool]:
         """Yields after each piece of work."""
         now, postponed = self._clock(), False
+        self._waiting_since = min(self._waiting_since, now)
+        waited = now - self._waiting_since
         for name, dataset in self._config.datasets.items():
             keys = DatasetKeys(name)
             marker = keys.key("quality", "round")
             last_round = float(self._store.call("GET", marker) or 0)
             due = always or self._turn_at(last_round) != self._turn_at(now)
-            if due and not always and has_long_backlog(self._store, keys):
+            if due and not always and should_await_merger(self._store, keys, waited):
                 postponed = True
             elif due and self._store.call("EXISTS", keys.last_write):
                 yield from self._visit(keys, dataset, last_round, now)
                 self._store.call("SET", marker, now)
         if not postponed:
-            self._finished_turn = self._turn_at(now)
+            self._finished_turn, self._waiting_since = self._turn_at(now), inf
 
     def _visit(
         self, keys: DatasetKeys, dataset: Dataset, last_round: float, now: float

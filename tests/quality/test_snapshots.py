@@ -107,14 +107,18 @@ def test_figures_are_current_with_no_role_running(orders):
     assert orders.trend(EU) == [(3, 2, 1, None)]
 
 
-def test_a_round_waits_for_the_merger_to_clear_a_long_backlog(orders):
+@pytest.mark.parametrize("cleared", [True, False])
+def test_a_round_waits_five_minutes_for_the_merger_to_clear_a_long_backlog(orders, cleared):
     for _ in range(30):
         orders.send([order(2)], merge=False)
     snapshotter = orders.snapshotter()
     run_until_idle(snapshotter)
     assert orders.trend()[0] == (3, 30, 0, None)
 
-    orders.merge()
+    if cleared:
+        orders.merge()
+    else:
+        orders.now += 300
     run_until_idle(snapshotter)
     assert orders.trend()[0] == (3, 30, 0, 1)
 

@@ -11,7 +11,7 @@ from stream.config.root import Config
 from stream.errors import Refused, Unavailable
 from stream.runtime.alerting.rounds import Rounds
 from stream.store.connection import Store
-from stream.store.increments import has_long_backlog
+from stream.store.increments import should_await_merger
 from stream.store.keys import DatasetKeys
 from stream.store.revisions import Claim, Outdated
 from stream.web.overview import live_instances
@@ -20,7 +20,6 @@ _STEP_SECONDS = 1.0
 _LEASE_MS = 90_000
 _SHORTEST_REST = 5
 _LONGEST_REST = 60
-_LONGEST_WAIT_FOR_MERGER = 300
 _REST_FACTOR = 20
 """Rounds take about a twentieth of the time, however wide the dataset."""
 
@@ -41,9 +40,7 @@ class _Duty:
 
     def is_due(self) -> bool:
         overdue = self._clock() - self._due
-        if 0 <= overdue < _LONGEST_WAIT_FOR_MERGER:
-            return not has_long_backlog(self._store, self._keys)
-        return overdue >= 0
+        return overdue >= 0 and not should_await_merger(self._store, self._keys, overdue)
 
     def work(self, seconds: float) -> bool:
         """Returns whether a round is left unfinished."""
