@@ -71,10 +71,13 @@ def installed(request, tmp_path_factory):
 
 
 def test_the_demo_commits_a_transaction_with_no_extras(installed):
-    output = installed.run(
-        installed.command, "demo", "--duration", "25", "--port", str(free_port())
-    )
-    assert re.search(r"\b[1-9]\d* transactions committed", output), output
+    command = [installed.command, "demo", "--duration", "120", "--port", str(free_port())]
+    with subprocess.Popen(command, cwd=installed.folder, stdout=subprocess.PIPE, text=True) as demo:
+        committed = any(re.search(r"\b[1-9]\d* transactions committed", at) for at in demo.stdout)
+        demo.terminate()
+        demo.communicate()
+    assert committed
+    assert demo.returncode == 0
 
 
 def test_the_registry_extra(installed, kafka, registry):
