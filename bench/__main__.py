@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from bench import accuracy, commands, contest, downstream, verdict
+from bench import accuracy, commands, contest, downstream, freshness, verdict
 from bench.cases import CASES, MILLION
 from bench.inputs import Workshop
 from stream.runtime.logs import configure_logging
@@ -15,6 +15,7 @@ _STUDIES = {
     "start-up": commands.start_up,
     "fabrication": commands.fabrication,
     "downstream": downstream.store_and_sink,
+    "freshness": freshness.delays,
     "accuracy": accuracy.errors,
 }
 _NAMES = [*(case.name for case in CASES), *_STUDIES]

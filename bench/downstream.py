@@ -1,4 +1,4 @@
-"""Merging, delivery and queries, on 30 days of hours in 10 segments of 20 columns."""
+"""Merging, delivery, queries and pages, on 30 days of hours in 10 segments of 20 columns."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +18,7 @@ from stream.runtime.forwarders import forwarders
 from stream.store.checkpoints import Checkpoints
 from stream.store.connection import Store
 from stream.store.merger import Merger
+from tests.support.browser import chromium
 from tests.support.serving import Server
 
 _DAYS = 30
@@ -60,9 +61,27 @@ def store_and_sink(workshop: Workshop, records: int) -> Iterator[Verdict]:
             )
             best = min(_seconds(lambda get=get: get().raise_for_status()) for _ in range(3))
             yield Verdict(f"query `{route}` over {_DAYS} days: seconds", best, at_most=0.5)
+        yield from _pages(server.url)
         sink = {"type": "whylabs", "endpoint": server.url, "api_key": "any"}
         delivering = Config(datasets=config.datasets, sinks={"own": sink})
         yield each_profile("delivery to `serve`", forwarders(delivering, store)["own"].drain)
+
+
+def _pages(url: str) -> Iterator[Verdict]:
+    """From the address being opened until the page is drawn."""
+    with chromium() as browser:
+        page = browser.new_page()
+
+        def load(name: str) -> None:
+            page.goto(f"{url}/#/{name}?dataset=month&column=price&span={_DAYS}d")
+            page.wait_for_function("() => document.querySelector('#freshness').textContent")
+
+        for name in "overview", "dataset", "column", "quality", "operations":
+            times = []
+            for _ in range(3):
+                page.goto("about:blank")
+                times.append(_seconds(partial(load, name)))
+            yield Verdict(f"page `{name}` over {_DAYS} days: seconds", min(times), at_most=0.5)
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -1,6 +1,7 @@
 """Headless Chromium. A script error, a breach of the page's policy or a dialog fails the test."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -15,9 +16,8 @@ FLAGS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Not for the session: Playwright holds the thread's event loop, which other tests need."""
+@contextmanager
+def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     path = shutil.which("chromium") or shutil.which("google-chrome")
@@ -26,6 +26,13 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright holds the thread's event loop, which other tests need."""
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
