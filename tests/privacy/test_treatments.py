@@ -18,6 +18,10 @@ SENSITIVE = r"""
     email eMail E-Mail email2 emails[] emailAddress user.email user\.email billing_email email_id
     phone phoneNumber phone_numbers[] telephone mobile mobile_number phone_home phone.national
     pw hashed_pw auth_header connection_string security_code id_card emailhash userphone
+    session_id sessionId JSESSIONID PHPSESSID session.id sid cookie cookies[] setcookie csrf
+    tokens tokens[] tokens.access access_tokens[] fcm_tokens new_tokens developer_token
+    verification_code recovery_codes[] totp seed_phrase security_answer routing_number
+    master_key ssh_key privkey app_key database_url webhook_url sentry_dsn basic_auth creds
 """
 HARMLESS = """
     tokens_used email_verified emailVerified is_email_verified has_password password_changed_at
@@ -25,6 +29,9 @@ HARMLESS = """
     email_opt_in emails_sent email_domain phone_type iphone microphone is_mobile mobile_app
     author author_id authorized key partition_key passenger compass secretary company japan
     card_type card.brand order.number id user.name shipping hotel spin
+    usage.input_tokens completionTokens cache_read_input_tokens max_new_tokens tokens_per_second
+    prompt_tokens_details.cached_tokens time_to_first_token session.duration session_count
+    cookie_consent status_code country_code page_url sort_key
 """
 
 
