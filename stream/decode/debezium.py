@@ -117,7 +117,8 @@ def _operations(batch: Batch) -> dict[str, Ints]:
     if not fits.any():
         return {}
     # Connectors and transforms add fields, which count only against a row that may be no event.
-    certain = has_image & _holds(batch, "source", Kind.OBJECT)
+    stamped = _holds(batch, "source", Kind.OBJECT) | _holds(batch, "ts_ms", Kind.INTEGER)
+    certain = has_image & stamped
     for path in batch.columns:
         if steps_of(path)[0] not in _ENVELOPE:
             rows = batch.column(path).rows

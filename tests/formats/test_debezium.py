@@ -151,8 +151,10 @@ def test_damaged_events_never_fail_a_batch():
     assert found.records + skipped == len(values) and min(found.records, skipped) > 50
 
 
-def test_an_event_with_further_fields_is_unwrapped_so_that_patterns_reach_its_row():
+@pytest.mark.parametrize("removed", [None, "source", "ts_ms"])
+def test_an_event_with_further_fields_is_unwrapped_so_that_patterns_reach_its_row(removed):
     event = change("c", after={"id": 1, "salary": 9}) | {"tenant": "a"}
+    event.pop(removed, None)
     found = profiles([event], privacy={"drop": ["salary"]}, segments=["[change].tenant"])
     assert [(key.segment, [*found[key].columns]) for key in found] == [
         ((("[change].tenant", "a"),), ["id"])
