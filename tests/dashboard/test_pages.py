@@ -107,6 +107,12 @@ def test_a_span_is_chosen_by_dragging_or_by_typing(shop, server, page):
     expect(tile(page, "Records")).to_have_text("60")
 
 
+def test_a_time_with_no_offset_in_the_address_is_in_utc(shop, server, page):
+    page.goto(f"{server.url}/#/dataset?dataset=orders&from=2024-01-02T10:00&to=2024-01-02T11:00")
+
+    expect(tile(page, "Incorrect")).to_have_text("50%")
+
+
 def test_seven_hundred_columns_are_searched_without_losing_the_keyboard(store, server, page):
     store_records(store, [{"ts": NOW, **{f"sensor_{n:03}": n for n in range(699)}}])
     page.goto(f"{server.url}/#/dataset?dataset=orders")

@@ -8,10 +8,13 @@ export function address() {
   return { page, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-function spell(page, params) {
+/** Leaves out the parameters that are null. */
+export function withQuery(path, params) {
   const given = Object.entries(params).filter(([, value]) => value != null);
-  return `#/${page}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
+
+const spell = (page, params) => withQuery(`#/${page}`, params);
 
 function current(names) {
   const { params } = address();

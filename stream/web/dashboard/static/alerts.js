@@ -4,8 +4,9 @@ import { elsewhere } from "./address.js";
 import { recorded, request } from "./api.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { badge, card, hint, later, numeric, table } from "./parts.js";
+import { badge, card, hint, later } from "./parts.js";
 import { DAY } from "./span.js";
+import { numeric, table } from "./table.js";
 
 const RESOLVED_SHOWN = 10;
 

@@ -1,5 +1,7 @@
 // Answers come from the query API or, in an exported report, from the file itself.
 
+import { withQuery } from "./address.js";
+
 /** A frequent value may be an id that a JavaScript number would round. Those stay text. */
 function parse(text) {
   const isRounded = (name, value) =>
@@ -13,10 +15,7 @@ export const recorded = parse(document.getElementById("recorded")?.textContent ?
 
 export class SignInNeeded extends Error {}
 
-export function url(route, params = {}) {
-  const given = Object.entries(params).filter(([, value]) => value != null);
-  return `api/v1/${route}?${new URLSearchParams(given)}`;
-}
+export const url = (route, params = {}) => withQuery(`api/v1/${route}`, params);
 
 export async function request(route, params, options) {
   const response = await fetch(url(route, params), options).catch(() => {
@@ -31,9 +30,7 @@ export async function request(route, params, options) {
 
 export async function replay(route, { segment = "{}", path = null }) {
   const view = recorded.views.find((view) => JSON.stringify(view.segment) === segment);
-  if (!view) {
-    throw new Error("This file has no such segment");
-  }
+  if (!view) throw new Error("This file has no such segment");
   if (route === "segments") return recorded.views.slice(1).map((view) => view.segment);
   if (route === "breakdown") return new Map(recorded.breakdowns).get(path);
   if (route === "column") return new Map(view.column).get(path);

@@ -14,7 +14,7 @@ const padded = (_, low, high) => (low == null ? [0, 1] : uPlot.rangeNum(low, hig
 
 export const COUNTS = { format: format.short, exact: format.count, range: fromZero(4) };
 export const SHARES = { format: format.percent, exact: format.percent, range: fromZero(0.01, 1) };
-export const NUMBERS = { format: format.short, exact: format.number, range: padded };
+const NUMBERS = { format: format.short, exact: format.number, range: padded };
 
 /** Each of `lines` is {label, color, values}, with a value for each window of the timeline. */
 export function lineChart(name, timeline, y, lines) {
@@ -82,7 +82,7 @@ function timeChart({ name, timeline, y, series, shown, bands, legend }) {
     title: [
       windowLabel(timeline, at),
       at === timeline.open && "so far",
-      timeline.partial?.[at] && "partial",
+      timeline.partial[at] && "partial",
     ]
       .filter(Boolean)
       .join(" · "),
@@ -140,7 +140,7 @@ function shadePartial(chart, timeline) {
   const windowWidth = width / timeline.length;
   chart.ctx.save();
   chart.ctx.fillStyle = "#f59f0026";
-  timeline.partial?.forEach((partial, at) => {
+  timeline.partial.forEach((partial, at) => {
     if (partial) chart.ctx.fillRect(left + at * windowWidth, top, windowWidth, height);
   });
   chart.ctx.restore();

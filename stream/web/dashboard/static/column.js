@@ -5,21 +5,11 @@ import { baseline } from "./baseline.js";
 import { COUNTS, SHARES, histogram, lineChart, quantileBands } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import {
-  card,
-  estimate,
-  gauge,
-  grid,
-  hint,
-  mark,
-  notices,
-  numeric,
-  table,
-  tiles,
-} from "./parts.js";
+import { card, estimate, gauge, grid, hint, mark, notices, tiles } from "./parts.js";
 import { BLUE, PALETTE, RED } from "./plot.js";
 import { nothingInSpan, segmentsCard } from "./shared.js";
 import { Timeline } from "./span.js";
+import { numeric, table } from "./table.js";
 
 const REDACTED = "This field is redacted: its values were counted, and not kept.";
 
@@ -31,7 +21,7 @@ export async function columnPage(view) {
     const nothing = nothingInSpan(view, "No record in this span has this column");
     return [notices("warn", detail?.notes ?? []), nothing];
   }
-  const timeline = Timeline.of(view.span, detail.windows);
+  const timeline = new Timeline(view.span, detail.windows);
   const approximate = (figure) =>
     detail.summary.approximate.includes(figure) && mark("approximate");
   return [
@@ -48,32 +38,20 @@ export async function columnPage(view) {
 }
 
 function figures({ summary, profile, total, baseline: before }) {
-  const was = (figure, spell, kind) =>
-    before && ["baseline ", estimate(spell(before[figure]), before.approximate.includes(kind))];
-  const isEstimate = (figure) => summary.approximate.includes(figure);
+  const compared = (label, figure, spell, kind) => {
+    const text = (side) => estimate(spell(side[figure]), side, kind);
+    return [label, text(summary), before && ["baseline ", text(before)]];
+  };
+  const values = format.count(profile.present - profile.null);
   const marks = [total.partial && mark("partial"), summary.redacted && mark("redacted")];
+  const range = `${format.short(summary.min)} to ${format.short(summary.max)}`;
+  const hasNumbers = summary.median != null;
   return tiles(
-    [
-      "Values",
-      [format.count(profile.present - profile.null), marks],
-      Object.keys(summary.types).join(", "),
-    ],
-    ["Null or missing", format.percent(summary.null_rate), was("null_rate", format.percent)],
-    [
-      "Distinct",
-      estimate(format.count(summary.distinct), isEstimate("distinct")),
-      was("distinct", format.count, "distinct"),
-    ],
-    summary.median != null && [
-      "Median",
-      estimate(format.number(summary.median), isEstimate("quantiles")),
-      was("median", format.number, "quantiles"),
-    ],
-    summary.median != null && [
-      "Range",
-      `${format.short(summary.min)} to ${format.short(summary.max)}`,
-      `mean ${format.number(profile.mean)}`,
-    ],
+    ["Values", [values, marks], Object.keys(summary.types).join(", ")],
+    compared("Null or missing", "null_rate", format.percent),
+    compared("Distinct", "distinct", format.count, "distinct"),
+    hasNumbers && compared("Median", "median", format.number, "quantiles"),
+    hasNumbers && ["Range", range, `mean ${format.number(profile.mean)}`],
   );
 }
 
@@ -124,12 +102,11 @@ function distribution(detail, against, approximate) {
 }
 
 function bySegment(view, path, summary) {
-  const figure = (text, kind) => estimate(text, summary.approximate.includes(kind));
   const columns = [
     numeric("Null or missing", (row) => gauge(row.null_rate, "bad")),
     summary.median != null &&
-      numeric("Median", (row) => figure(format.number(row.median), "quantiles")),
-    numeric("Distinct", (row) => figure(format.count(row.distinct), "distinct")),
+      numeric("Median", (row) => estimate(format.number(row.median), summary, "quantiles")),
+    numeric("Distinct", (row) => estimate(format.count(row.distinct), summary, "distinct")),
   ];
   return segmentsCard(view, { path, rankBy: "null_rate", columns });
 }

@@ -6,21 +6,11 @@ import { COUNTS, sparkline, stackedBars } from "./charts.js";
 import { h, keepingFocus, setChildren } from "./dom.js";
 import { driftCard } from "./drift.js";
 import * as format from "./format.js";
-import {
-  card,
-  estimate,
-  gauge,
-  grid,
-  hint,
-  mark,
-  notices,
-  numeric,
-  table,
-  tiles,
-} from "./parts.js";
+import { card, estimate, gauge, grid, hint, mark, notices, tiles } from "./parts.js";
 import { BLUE, GREY, RED } from "./plot.js";
 import { nothingInSpan, segmentsCard } from "./shared.js";
 import { Timeline } from "./span.js";
+import { numeric, table } from "./table.js";
 
 const ROWS_AT_FIRST = 100;
 const TRENDS = { mean: "mean", true_share: "true", values: "values" };
@@ -32,7 +22,7 @@ const ORDERS = {
 export async function datasetPage(view) {
   const { total, windows, columns, skipped, notes } = await view.ask("columns");
   if (!windows.length && !columns.length) return [notices("warn", notes), nothingInSpan(view)];
-  const timeline = Timeline.of(view.span, windows);
+  const timeline = new Timeline(view.span, windows);
   const reasons = Object.entries(skipped).map(([reason, n]) => `${format.count(n)} ${reason}`);
   const lastWrite = format.seconds(view.dataset.last_write);
   const share = (row) => gauge(row.incorrect_share, "bad");
@@ -58,7 +48,7 @@ export async function datasetPage(view) {
     ),
     datasetAlerts(view),
     grid(
-      timeline.length > 0 && volumeCard(timeline, windows),
+      timeline.length > 0 && volumeCard(timeline),
       segmentsCard(view, { rankBy: "incorrect_share", columns: [numeric("Incorrect", share)] }),
     ),
     columnsCard(view, timeline, columns),
@@ -66,16 +56,9 @@ export async function datasetPage(view) {
   ];
 }
 
-function volumeCard(timeline, windows) {
-  const layer = (label, color, figure) => ({
-    label,
-    color,
-    values: timeline.spread(windows.map(figure), 0),
-  });
-  const layers = [
-    layer("incorrect", RED, (window) => window.incorrect),
-    layer("correct", BLUE, (window) => window.correct),
-  ];
+function volumeCard(timeline) {
+  const layer = (label, color) => ({ label, color, values: timeline.of(label, 0) });
+  const layers = [layer("incorrect", RED), layer("correct", BLUE)];
   const title = `Records by ${timeline.granularity}`;
   return card(title, null, stackedBars("Records", timeline, COUNTS, layers));
 }
@@ -132,8 +115,7 @@ function headings(timeline, sort, update) {
     h("a.name.path", { href: nearby("column", { column: path }) }, path || "(empty)"),
     redacted && mark("redacted"),
   ];
-  const distinct = (column) =>
-    estimate(format.count(column.distinct || null), column.approximate.includes("distinct"));
+  const distinct = (column) => estimate(format.count(column.distinct || null), column, "distinct");
   const nulls = (column) =>
     sparkline(timeline.spread(column.null_rates), { color: RED, least: 0.1 });
   const trend = (column) => [
@@ -158,10 +140,11 @@ function headings(timeline, sort, update) {
   ];
 }
 
-function typical({ median, min, max, true_share, top, approximate }) {
+function typical(column) {
+  const { median, min, max, true_share, top } = column;
   if (median != null) {
     const range = `(${format.short(min)} to ${format.short(max)})`;
-    return [estimate(format.short(median), approximate.includes("quantiles")), " ", hint(range)];
+    return [estimate(format.short(median), column, "quantiles"), " ", hint(range)];
   }
   if (true_share != null) return [format.percent(true_share), " ", hint("true")];
   return top == null ? hint(format.NONE) : format.valueLabel(top);

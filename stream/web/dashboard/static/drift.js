@@ -1,11 +1,12 @@
 // How the span on screen differs from its baseline.
 
 import { nearby } from "./address.js";
-import { baseline } from "./baseline.js";
 import { recorded } from "./api.js";
+import { baseline } from "./baseline.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { card, gauge, hint, later, notices, numeric, table } from "./parts.js";
+import { card, gauge, hint, later, notices } from "./parts.js";
+import { numeric, table } from "./table.js";
 
 const CHANGES_SHOWN = 8;
 const MEASURES = { ks: "KS distance", hellinger: "Hellinger distance", share: "share changed" };

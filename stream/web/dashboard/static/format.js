@@ -31,10 +31,12 @@ export const percent = orNone((value) => {
 
 export const bytes = orNone((value) => {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(value, 1)) / 10));
-  return `${Number((value / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+  const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
+  return `${Number((value / 1024 ** power).toFixed(1))} ${unit}`;
 });
 
-export const seconds = (isoTime) => Date.parse(isoTime) / 1000;
+/** Left to itself, JavaScript reads a time with no offset in the browser's zone. */
+export const seconds = (isoTime) => Date.parse(isoTime?.replace(/T[\d:.]+$/, "$&Z")) / 1000;
 export const iso = (time) => new Date(time * 1000).toISOString().replace(".000", "");
 export const clock = (time) => iso(time).slice(11, 16);
 

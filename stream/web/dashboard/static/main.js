@@ -31,19 +31,20 @@ const byId = (id) => document.getElementById(id);
 const shown = { turn: 0, subject: null, timer: null };
 
 async function liveView(view) {
-  const { datasets, now, needs_key } = await request("datasets");
+  const { datasets, now: clock, needs_key } = await request("datasets");
+  const now = format.seconds(clock);
   const { params, page } = view;
   const dataset = page.title ? null : find(datasets, params);
   const lastDay = format.seconds(dataset?.last_day);
-  const span = chooseSpan(params, format.seconds(now), { lastDay, daily: page.daily });
+  const span = chooseSpan(params, now, { lastDay, daily: page.daily });
   const route = (name, about) => `datasets/${encodeURIComponent(about.name)}/${name}`;
   const scope = (about) => ({ source: about.source, segment: params.segment, ...spanParams(span) });
   return {
     ...view,
     datasets,
     dataset,
-    span: { ...span, now: format.seconds(now) },
-    now: format.seconds(now),
+    span: { ...span, now },
+    now,
     isSignedIn: needs_key,
     ask: (name, more, about = dataset) => request(route(name, about), { ...scope(about), ...more }),
     download: dataset && url(route("whylogs", dataset), scope(dataset)),

@@ -3,34 +3,31 @@
 import { request } from "./api.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { badge, card, gauge, hint, mark, notices, numeric, table, tiles } from "./parts.js";
+import { badge, card, gauge, hint, mark, notices, tiles } from "./parts.js";
+import { numeric, sum, table } from "./table.js";
 
 const PARTITIONS_SHOWN = 50;
 
 export async function operationsPage({ now }) {
   const { store, instances, datasets, problems } = await request("operations");
   const consumers = instances.filter((instance) => instance.consumer);
-  const lags = datasets.map((dataset) => dataset.lag).filter((lag) => lag != null);
+  const lag = datasets.some((dataset) => dataset.lag != null) ? sum(datasets, "lag") : null;
   const sinks = datasets.flatMap(({ name, sinks }) =>
     Object.entries(sinks).map(([sink, figures]) => ({ dataset: name, sink, ...figures })),
   );
-  const total = (numbers) => numbers.reduce((a, b) => a + b, 0);
   const { used, limit } = store.memory;
+  const room = limit ? `of ${format.bytes(limit)}` : "no limit";
   return [
     problems.length ? notices("bad", problems) : notices("good", ["Nothing needs attention."]),
     tiles(
       ["Consumers", format.count(consumers.length), `among ${instances.length} running`],
-      ["Lag", format.count(lags.length ? total(lags) : null), "messages not yet read"],
+      ["Lag", format.count(lag), "messages not yet read"],
       [
         "Deliveries waiting",
-        format.count(total(sinks.map((sink) => sink.waiting))),
-        `${format.count(total(sinks.map((sink) => sink.in_doubt)))} in doubt`,
+        format.count(sum(sinks, "waiting")),
+        `${format.count(sum(sinks, "in_doubt"))} in doubt`,
       ],
-      [
-        "Store",
-        format.bytes(used),
-        `${limit ? `of ${format.bytes(limit)}` : "no limit"}; ${format.bytes(store.forecast_bytes)} in a year`,
-      ],
+      ["Store", format.bytes(used), `${room}; ${format.bytes(store.forecast_bytes)} in a year`],
     ),
     listing("Processes", instances, "No process has reported in.", processColumns(now)),
     listing("Datasets", datasets, "The store has no data yet.", datasetColumns(now)),
@@ -108,13 +105,7 @@ function partitionsCard(consumers) {
     numeric("End", ({ end }) => format.count(end)),
     numeric("Lag", ({ lag }) => gauge(lag / most, "plain", format.count(lag))),
   ];
-  const cut =
-    partitions.length > PARTITIONS_SHOWN && hint(`the ${PARTITIONS_SHOWN} furthest behind`);
-  return listing(
-    "Partitions",
-    partitions.slice(0, PARTITIONS_SHOWN),
-    "No consumer has any.",
-    columns,
-    cut,
-  );
+  const shown = partitions.slice(0, PARTITIONS_SHOWN);
+  const cut = shown.length < partitions.length && hint(`the ${shown.length} furthest behind`);
+  return listing("Partitions", shown, "No consumer has any.", columns, cut);
 }

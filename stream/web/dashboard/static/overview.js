@@ -6,58 +6,50 @@ import { request } from "./api.js";
 import { COUNTS, SHARES, lineChart, sparkline } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { badge, card, empty, grid, hint, mark, notices, numeric, table, tiles } from "./parts.js";
+import { badge, card, empty, grid, hint, mark, notices, tiles } from "./parts.js";
 import { PALETTE, RED } from "./plot.js";
 import { Timeline } from "./span.js";
+import { numeric, sum, table } from "./table.js";
 
 export async function overviewPage(view) {
   if (!view.datasets.length) return gettingStarted();
   const withSeries = async (dataset) => {
     const series = await view.ask("series", {}, dataset).catch((error) => ({ error, windows: [] }));
-    const timeline = Timeline.of(view.span, series.windows);
-    const over = (figure, gap) =>
-      timeline.spread(
-        series.windows.map((window) => window[figure]),
-        gap,
-      );
-    return { dataset, ...series, records: over("records", 0), shares: over("incorrect_share") };
+    const timeline = new Timeline(view.span, series.windows);
+    const [records, shares] = [timeline.of("records", 0), timeline.of("incorrect_share")];
+    return { dataset, ...series, records, shares };
   };
   const [alerts, { problems }, ...rows] = await Promise.all([
     request("alerts"),
     request("operations"),
     ...view.datasets.map(withSeries),
   ]);
-  const about = ({ dataset }, texts) => texts.map((text) => `${dataset.name}: ${text}`);
+  const failures = rows.flatMap(({ dataset, error }) =>
+    error ? `${dataset.name}: ${error.message}` : [],
+  );
+  const notes = rows.flatMap(({ dataset, notes = [] }) =>
+    notes.map((note) => `${dataset.name}: ${note}`),
+  );
+  const active = rows.filter((row) => row.windows.length);
   return [
-    notices("bad", [
-      ...problems,
-      ...rows.flatMap((row) => about(row, row.error ? [row.error.message] : [])),
-    ]),
-    notices(
-      "warn",
-      rows.flatMap((row) => about(row, row.notes ?? [])),
-    ),
-    figures(rows, alerts),
+    notices("bad", [...problems, ...failures]),
+    notices("warn", notes),
+    figures(rows, active, alerts),
     card("Datasets", null, datasetTable(view, rows, alerts)),
-    charts(
-      view,
-      rows.filter((row) => row.windows.length),
-    ),
+    charts(view, active),
     alertsCard(alerts, view.now),
   ];
 }
 
 /** Consumed and uploaded records are not added up, since they may be the same ones. */
-function figures(rows, alerts) {
+function figures(rows, active, alerts) {
   const volume = ([source, rows]) => {
-    const sum = (figure) => rows.reduce((total, row) => total + (row.total?.[figure] ?? 0), 0);
-    const judged = sum("correct") + sum("incorrect");
-    const remark = judged
-      ? `${format.percent(sum("incorrect") / judged)} incorrect`
-      : "in this span";
-    return [`Records ${source}`, format.count(sum("records")), remark];
+    const totals = rows.map((row) => row.total);
+    const incorrect = sum(totals, "incorrect");
+    const judged = sum(totals, "correct") + incorrect;
+    const remark = judged ? `${format.percent(incorrect / judged)} incorrect` : "in this span";
+    return [`Records ${source}`, format.count(sum(totals, "records")), remark];
   };
-  const active = rows.filter((row) => row.windows.length);
   return tiles(
     ["Datasets", format.count(rows.length), `${active.length} with data in this span`],
     ...[...Map.groupBy(rows, (row) => row.dataset.source)].map(volume),
@@ -67,7 +59,7 @@ function figures(rows, alerts) {
 
 function charts({ span }, rows) {
   if (!rows.length) return null;
-  const timeline = Timeline.of(span, []);
+  const timeline = new Timeline(span);
   const largest = rows
     .toSorted((a, b) => b.total.records - a.total.records)
     .slice(0, PALETTE.length);

@@ -13,8 +13,9 @@ const MARKS = {
 export const mark = (kind) => h(`span.badge.${kind}`, { title: MARKS[kind] }, kind);
 export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 
-export function estimate(text, isApproximate) {
-  if (!isApproximate || text === format.NONE) return text;
+/** Marks the text if a column's summary lists that figure as approximate. */
+export function estimate(text, summary, figure) {
+  if (!summary.approximate.includes(figure) || text === format.NONE) return text;
   return [h("abbr", { title: MARKS.approximate }, "≈"), text];
 }
 
@@ -39,22 +40,7 @@ export function gauge(share, tone = "plain", text = format.percent(share)) {
   return h("span.gauge", h(`span.meter.${tone}`, bar), text);
 }
 
-/** Each column is {title, cell(row), kind, sorted}, where `kind` is a class such as "number". */
-export function table(columns, rows) {
-  const shown = columns.filter(Boolean);
-  const heading = ({ title, kind, sorted }) =>
-    h("th", { class: kind, scope: "col", "aria-sort": sorted }, title);
-  const cells = (row) => shown.map(({ cell, kind }) => h("td", { class: kind }, cell(row)));
-  const body = h(
-    "tbody",
-    rows.map((row) => h("tr", cells(row))),
-  );
-  return h("div.scroller", h("table", h("thead", h("tr", shown.map(heading))), body));
-}
-
-export const numeric = (title, cell) => ({ title, cell, kind: "number" });
-
-/** A part that neither holds up its page nor fails it. On a refresh, the old one stays till then. */
+/** A part that neither holds up its page nor fails it. A refresh shows the old one meanwhile. */
 export function later(name, promise, isRefresh) {
   const id = `later-${name}`;
   const before = isRefresh ? document.getElementById(id) : null;

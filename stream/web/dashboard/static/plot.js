@@ -30,7 +30,7 @@ function isolated(chart, series) {
   return [...values.keys()].filter((at) => values[at - 1] == null && values[at + 1] == null);
 }
 
-export const swatch = (color) => h("span.swatch", { style: { background: color } });
+const swatch = (color) => h("span.swatch", { style: { background: color } });
 
 /**
  * `series` are uPlot's, each with its `values`. `x` is {values, range, axis}, and `y` is
@@ -59,7 +59,7 @@ export function plot({ name, x, y, series, legend = [], explain, options = {} })
     scales: { x: { time: x.time ?? false, range: x.range }, y: { range: y.range } },
     axes: [
       { ...axis, size: 26, space: 70, grid: { show: false }, ...x.axis },
-      { ...axis, size: 56, space: 34, values: (_, ticks) => ticks.map(y.format), ...y.axis },
+      { ...axis, size: 56, space: 34, values: (_, ticks) => ticks.map(y.format) },
     ],
     series: [{}, ...series.map(({ values, ...style }) => style)],
     plugins: [{ hooks: { setCursor: (chart) => showTooltip(chart, tooltip, explain) } }],
@@ -68,27 +68,20 @@ export function plot({ name, x, y, series, legend = [], explain, options = {} })
   };
 
   let chart;
-  new ResizeObserver(
-    (
-      [
-        {
-          contentRect: { width },
-        },
-      ],
-      observer,
-    ) => {
-      if (!frame.isConnected) {
-        chart?.destroy();
-        observer.disconnect();
-      } else if (chart) {
-        chart.setSize({ width, height: HEIGHT });
-      } else {
-        const data = [x.values, ...series.map(({ values }) => values)];
-        chart = new uPlot({ ...settings, width }, data, frame);
-        chart.over.append(tooltip);
-      }
-    },
-  ).observe(frame);
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    const { width } = contentRect;
+    if (!chart && frame.isConnected) {
+      const data = [x.values, ...series.map(({ values }) => values)];
+      chart = new uPlot({ ...settings, width }, data, frame);
+      chart.over.append(tooltip);
+    } else if (frame.isConnected) {
+      chart.setSize({ width, height: HEIGHT });
+    } else if (chart) {
+      chart.destroy();
+      observer.disconnect();
+    }
+  });
+  observer.observe(frame);
 
   const keys = legend.map(({ label, color }) => h("li", swatch(color), h("span", label)));
   return [frame, keys.length > 0 && h("ul.legend", keys)];

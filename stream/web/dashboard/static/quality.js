@@ -3,10 +3,11 @@
 import { COUNTS, SHARES, inColors, lineChart, sparkline, stackedBars } from "./charts.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { badge, card, grid, hint, notices, numeric, table, tiles } from "./parts.js";
+import { badge, card, grid, hint, notices, tiles } from "./parts.js";
 import { RED } from "./plot.js";
 import { nothingInSpan } from "./shared.js";
 import { Timeline } from "./span.js";
+import { numeric, sum, table } from "./table.js";
 
 const DAYS_LISTED = 31;
 const WEEK = 7;
@@ -14,7 +15,6 @@ const NO_RULES =
   "No rule has judged these records, so only messages that cannot be decoded count as incorrect. " +
   "The suggest command writes a first set of rules.";
 
-const sum = (rows, figure) => rows.reduce((total, row) => total + row[figure], 0);
 const judged = (rows) => sum(rows, "records") + sum(rows, "undecodable");
 const shareOf = (rows) => (judged(rows) ? sum(rows, "incorrect") / judged(rows) : null);
 
@@ -22,13 +22,10 @@ export async function qualityPage(view) {
   const { rows, time_zone } = await view.ask("quality");
   const days = rows.filter((row) => row.rule === null);
   if (!judged(days)) return nothingInSpan(view);
-  const timeline = new Timeline(
-    { granularity: "day" },
-    days.map((row) => row.day),
-  );
+  const timeline = new Timeline({ granularity: "day" }, days);
   const causes = causesOf(rows, days);
   const worst = days.reduce((a, b) => (b.share > a.share ? b : a));
-  const shares = [{ label: "incorrect", color: RED, values: daily(timeline, days, "share") }];
+  const shares = [{ label: "incorrect", color: RED, values: timeline.of("share") }];
   return [
     notices("plain", rows.length === days.length ? [NO_RULES] : []),
     tiles(
@@ -77,13 +74,7 @@ function causesOf(rows, days) {
   return causes.sort((a, b) => sum(b.rows, "incorrect") - sum(a.rows, "incorrect"));
 }
 
-function daily(timeline, rows, figure) {
-  const own = new Timeline(
-    timeline,
-    rows.map((row) => row.day),
-  );
-  return own.spread(rows.map((row) => row[figure]));
-}
+const daily = (timeline, rows, figure) => new Timeline(timeline, rows).of(figure);
 
 function byRule(timeline, causes) {
   const layers = causes.map(({ label, rows }) => ({

@@ -3,8 +3,9 @@
 import { changed } from "./address.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { card, empty, hint, later, mark, notices, numeric, table } from "./parts.js";
+import { card, empty, hint, later, mark, notices } from "./parts.js";
 import { DAY } from "./span.js";
+import { numeric, table } from "./table.js";
 
 const SEGMENTS_SHOWN = 12;
 

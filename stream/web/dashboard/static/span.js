@@ -48,28 +48,28 @@ export const spanParams = ({ from, to, granularity }) => ({
 
 /** Every window of a span, with or without data. A report's span is that of its data. */
 export class Timeline {
-  constructor({ from, to, granularity, now }, starts) {
+  constructor({ from, to, granularity, now }, windows = []) {
+    const starts = windows.map((window) => seconds(window.start ?? window.day));
+    this.windows = windows;
     this.granularity = granularity;
     this.step = STEPS[granularity];
-    this.from = from ?? seconds(starts[0]);
-    this.to = to ?? seconds(starts.at(-1)) + this.step;
+    this.from = from ?? starts[0];
+    this.to = to ?? starts.at(-1) + this.step;
     this.length = Math.round((this.to - this.from) / this.step) || 0;
     /** The place of the window that has not ended, which may lie outside. */
     this.open = Math.floor((now - this.from) / this.step);
-    this.places = starts.map((start) => (seconds(start) - this.from) / this.step);
-  }
-
-  static of(span, windows) {
-    const timeline = new Timeline(
-      span,
-      windows.map((window) => window.start),
-    );
-    timeline.partial = timeline.spread(windows.map((window) => window.partial));
-    return timeline;
+    this.places = starts.map((start) => (start - this.from) / this.step);
+    this.partial = this.of("partial");
   }
 
   start(place) {
     return this.from + place * this.step;
+  }
+
+  /** One figure of each window. */
+  of(figure, gap) {
+    const values = this.windows.map((window) => window[figure]);
+    return this.spread(values, gap);
   }
 
   /** From a value for each window with data, to one for each window. */
