@@ -15,7 +15,12 @@ from stream.errors import Refused
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_PLAIN_WORDS = {"extra_forbidden": "unknown key", "missing": "this key is required"}
+_PLAIN_WORDS = {
+    "extra_forbidden": "unknown key",
+    "missing": "this key is required",
+    "tuple_type": "expected a list, such as [a, b]",
+    "model_type": "expected keys with values, or {} for none",
+}
 
 
 def load_config(path: Path | None) -> Config:

@@ -8,10 +8,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from stream.config.section import Section
+from stream.config.section import Section, without_indexes
 from stream.config.sensitive import is_sensitive
 
-Patterns = tuple[Annotated[str, Field(min_length=1, max_length=1024)], ...]
+_Pattern = Annotated[str, Field(min_length=1, max_length=1024), AfterValidator(without_indexes)]
+Patterns = tuple[_Pattern, ...]
 
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 

@@ -1,13 +1,12 @@
 """What makes a record correct."""
 
-import re
 from base64 import b32encode
 from hashlib import sha256
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
-from stream.config.section import Seconds, Section
+from stream.config.section import Seconds, Section, without_indexes
 
 TypeName = Literal["integer", "float", "number", "string", "boolean", "array", "object"]
 Scalar = bool | int | float | str
@@ -17,8 +16,6 @@ _LARGEST_BOUND = 1e308
 
 
 def _in_the_record(path: str) -> str:
-    if re.search(r"(?<!\\)\[(\d+|\*)\]", path):
-        raise ValueError("expected `[]` for an array's elements, as in `lines[].sku`")
     if path.startswith("[") and not path.startswith("[]"):
         raise ValueError("expected a field of the record, not the message's key or a header")
     return path
@@ -46,7 +43,9 @@ def _within_floats(bound: float) -> float:
     return bound
 
 
-FieldPath = Annotated[str, Field(min_length=1), AfterValidator(_in_the_record)]
+FieldPath = Annotated[
+    str, Field(min_length=1), AfterValidator(without_indexes), AfterValidator(_in_the_record)
+]
 Types = Annotated[
     tuple[TypeName, ...],
     Field(min_length=1),

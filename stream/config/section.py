@@ -1,5 +1,6 @@
 """What every part of the config is made of."""
 
+import re
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
@@ -25,6 +26,13 @@ def _seconds(value: object) -> object:
     if seconds is None:
         raise ValueError("expected a duration such as 30s, 5m, 1h or 7d")
     return seconds
+
+
+def without_indexes(path: str) -> str:
+    """`lines[0]` and `lines[*]` would silently match no field."""
+    if re.search(r"(?<!\\)\[(\d+|\*)\]", path):
+        raise ValueError("expected `[]` for an array's elements, as in `lines[].sku`")
+    return path
 
 
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)]

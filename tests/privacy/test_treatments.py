@@ -142,3 +142,12 @@ def test_a_record_keeps_only_what_is_included(pattern):
 def test_a_json_document_inside_a_string_is_redacted_in_a_record(text):
     record = {"payload": text, "parts": [text], "note": "[draft] {name}"}
     assert redact_record(record, Dataset()) == record | {"payload": REDACTED, "parts": [REDACTED]}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "message"),
+    [(["lines[*].note"], r"`\[\]`"), (["lines[0].note"], r"`\[\]`"), ("note", "expected a list")],
+)
+def test_patterns_that_would_protect_nothing_are_refused(patterns, message):
+    with pytest.raises(Refused, match=message):
+        validate(Dataset, {"privacy": {"drop": patterns}}, "the dataset")
