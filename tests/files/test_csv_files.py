@@ -61,6 +61,7 @@ FORMS = {
     "units": table([ROWS[0], ["-", "", "", "EUR", "", ""], *ROWS[1:]]),
     "spaces around quotes": table(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "no last line end": table().rstrip(),
+    "two files joined": table(ROWS[:3]) + "\ufeff" + table([ROWS[0], *ROWS[3:]]),
     "separator hint": "sep=;\n" + table(delimiter=";"),
     "trailing commas": table([[*row, ""] for row in ROWS]),
     "trailing commas below the header": table([ROWS[0], *([*row, ""] for row in ROWS[1:])]),

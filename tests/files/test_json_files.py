@@ -63,6 +63,11 @@ def test_a_bad_line_is_skipped_under_its_number_and_harms_no_other(tmp_path):
     ) == [(3, "unparseable"), (4, "non_object"), (5, "unparseable"), (7, "unparseable")]
 
 
+def test_an_indented_object_may_have_its_first_key_beside_the_brace(read):
+    found = read("a.json", '{"a": 1,\n "b": 2}\n{"a": 3,\n "b": 4}\n')
+    assert found == as_topic([{"a": 1, "b": 2}, {"a": 3, "b": 4}])
+
+
 def test_a_bad_element_of_an_array_harms_no_other(read):
     found = read("a.json", '[{"a":1}, 5, [{"a":9}], {"a":oops}, {"a":"x\ny"}, {"a":2}]')
     assert (found["records"], found["skipped"]) == (2, {"non_object": 2, "unparseable": 2})

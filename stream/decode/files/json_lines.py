@@ -18,7 +18,7 @@ from stream.decode.limits import MAX_MESSAGE_BYTES
 from stream.kernels import Ints
 
 _BLOCK_CHARACTERS = CHUNK_BYTES // 2
-_ARRAY_OR_INDENTED = re.compile(r'\s*(\[\s*[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n]\s*")')
+_ARRAY_OR_INDENTED = re.compile(r'\s*(\[\s*[{\]]|\[[ \t]*[\r\n]|\{([^\r\n]*[,{])?[ \t]*[\r\n]\s*")')
 
 
 @dataclass(frozen=True)

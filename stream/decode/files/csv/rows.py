@@ -45,7 +45,7 @@ def split_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def parse_rows(block: Block, delimiter: str, names: list[str], header_line: int) -> Rows:
-    """Those under the header that are not blank."""
+    """Those under the header that are neither blank nor the header again."""
     table, misfits = _parse(block.text, delimiter, len(names))
     count = len(table) + len(misfits)
     places = np.fromiter(misfits, np.int64)
@@ -65,10 +65,20 @@ def parse_rows(block: Block, delimiter: str, names: list[str], header_line: int)
         columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, fitted, strict=True)]
 
     rows = Rows(columns, lines, ragged)[int(np.searchsorted(lines, header_line, "right")) :]
-    kept = rows.filled().any(axis=0) | rows.ragged
+    kept = (rows.filled().any(axis=0) & ~_repeat_names(rows, names)) | rows.ragged
     if kept.all():
         return rows
     return Rows([cells.filter(kept) for cells in rows.columns], rows.lines[kept], rows.ragged[kept])
+
+
+def _repeat_names(rows: Rows, names: list[str]) -> Mask:
+    """As files that were joined end to end do. In a lone column, a name may well be a value."""
+    same = np.full(len(rows), sum(map(bool, names)) > 1)
+    for cells, name in zip(rows.columns[::-1], names[::-1], strict=True):
+        if not same.any():
+            break
+        same &= pc.is_in(cells, pa.array([name, "\ufeff" + name])).to_numpy(zero_copy_only=False)
+    return same
 
 
 def _parse(text: bytes, delimiter: str, width: int) -> tuple[pa.Table, dict[int, str]]:
