@@ -20,6 +20,7 @@ from stream.store.revisions import read_one_state
 from stream.store.spans import Stretch, cells_of_parts, cells_of_segments, unmerged_cells
 
 _ALL_DAYS = Stretch(Granularity.DAY, -inf, inf)
+_A_DAY = timedelta(1)
 _DAYS_PER_READ = 16
 _EARLIEST_EMPTY_DAY = date(1970, 1, 1)
 """So that one record dated in the Middle Ages does not bring a row for every day since."""
@@ -46,13 +47,14 @@ class DayCounts:
         self._touched = touched_by(self._starts)
 
     def calendar(self, today: date) -> list[date]:
-        """Every day from the first with a message, to today or the last with one."""
+        """Every day from the first with a message, to today; and later ones that have some."""
         if not self._starts:
             return []
         first = min(self.read(sorted(touched_by([min(self._starts)])), False), default=today)
         last = max([today, *self.read(sorted(touched_by([max(self._starts)])), False)])
         ancient = sorted(day for day in self._touched if first <= day < _EARLIEST_EMPTY_DAY)
-        return ancient + days_between(max(first, _EARLIEST_EMPTY_DAY), last)
+        ahead = sorted(day for day in self._touched if max(first, today + _A_DAY) <= day <= last)
+        return ancient + days_between(max(first, _EARLIEST_EMPTY_DAY), today) + ahead
 
     def read(self, days: Sequence[date], by_segment: bool) -> dict[date, Figures]:
         """Takes days in order. Leaves out those with no messages, and segments that expired."""

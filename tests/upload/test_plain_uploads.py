@@ -120,12 +120,22 @@ def test_an_altered_or_expired_url_is_refused(start_server):
     assert server.records("orders") == 0
 
 
-@pytest.mark.parametrize("options", [{"dataset": "a}b"}, {"dataset": "../x"}, {"time": 10**15}])
+@pytest.mark.parametrize(
+    "options", [{"dataset": "a}b"}, {"dataset": "../x"}, {"time": 10**15}, {"time": -62 * 10**12}]
+)
 def test_a_bad_dataset_or_time_gets_an_error_in_the_whylabs_shape(server, options):
     reply = ask_plain(server, **options)
 
     assert reply.status_code == 400
     assert reply.json().keys() == {"message", "requestId", "type"}
+
+
+def test_an_upload_dated_far_ahead_does_not_bring_centuries_of_days(server):
+    upload(server, file_of(1), time=200 * 10**9)
+
+    reply = server.http.get("/api/v1/datasets/orders/quality", params={"source": "uploaded"})
+    assert "8307-10-01" in reply.text
+    assert len(reply.text) < 10_000
 
 
 def test_a_dataset_name_beyond_ascii_travels_percent_encoded(server):

@@ -9,8 +9,8 @@ from stream.config.section import Name
 
 MAX_REFERENCE_SEGMENTS = 10_000
 
-Milliseconds = Annotated[int, Field(ge=-62_135_596_800_000, lt=253_402_300_800_000)]
-"""An epoch time within the years 1 to 9999."""
+Milliseconds = Annotated[int, Field(ge=-30_610_224_000_000, lt=221_845_392_000_000)]
+"""An epoch time within the years 1000 to 8999, which leaves dates room for arithmetic."""
 
 
 class Body(BaseModel):
