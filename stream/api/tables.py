@@ -1,5 +1,6 @@
 """Arrow and polars tables, a slice at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -48,7 +49,7 @@ def sliced(tables: Iterable[pa.Table | pa.RecordBatch], source: str = SOURCE) ->
 def polars_batches(frame: "pl.DataFrame") -> Iterator[Batch]:
     """Converting the frame whole would copy its text."""
     for name, kind in frame.schema.items():
-        if kind.is_object() or repr(kind) in ("Int128", "UInt128"):
+        if kind.is_object() or re.search(r"Int128(?![\w'])", repr(kind)):
             raise Refused(f"column {name!r} is of type {kind}, which Arrow lacks: cast or drop it")
     slicer = Slicer()
     while len(rows := frame.slice(slicer.position, slicer.rows)):

@@ -37,14 +37,17 @@ def report_of(
     for batch in _checking_fields(batches, dataset, inspectors):
         profiler.add(batch)
     report = roll_up(profiler.drain().items(), granularity, by_segment=True)
-    warn_of_losses(report)
+    check_losses(report, granularity)
     return report
 
 
-def warn_of_losses(report: Report) -> None:
+def check_losses(report: Report, granularity: Granularity) -> None:
+    """Warns of them. Windows into which no record's own time could put it are refused."""
     if skipped := report.totals.tallies_under(SKIPPED):
         log.warning("some of the input was skipped", **skipped)
     if count := report.totals.tallies.get(BAD_TIME):
+        if count == report.totals.records and granularity is not Granularity.ALL:
+            raise Refused(f"no record has a readable time: {TIME_ADVICE}")
         log.warning(f"records with a bad time count as of now: {TIME_ADVICE}", records=count)
 
 

@@ -17,7 +17,7 @@ from stream.api.tables import require_unique
 from stream.config.dataset import Dataset
 from stream.errors import Refused
 from stream.profile.admission import NameKind
-from stream.profile.files import warn_of_losses
+from stream.profile.files import check_losses
 from stream.profile.keys import (
     OVERFLOW,
     OVERFLOW_SEGMENT,
@@ -49,7 +49,7 @@ def profile(
     inspectors_for(dataset)  # refuses a bad rule here, and not inside a task
     _vet(frame)
     report = _report(frame, Task(frame.columns, dataset, windows, time.time()))
-    warn_of_losses(report)
+    check_losses(report, windows)
     return Profiles(report) if timestamp is None else Profiles(report).at(timestamp)
 
 

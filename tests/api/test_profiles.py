@@ -200,3 +200,9 @@ def test_the_example_runs(tmp_path, capsys):
         "{'region': 'eu'} 2 records",
         "{'region': 'us'} 2 records",
     ]
+
+
+def test_a_nested_type_that_arrow_lacks_is_refused_by_name():
+    frame = pl.DataFrame({"ids": pl.Series([[1]], dtype=pl.List(pl.Int128))})
+    with pytest.raises(api.Refused, match="'ids'"):
+        api.profile(frame)

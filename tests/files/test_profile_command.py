@@ -93,6 +93,13 @@ def test_unreadable_times_and_absent_fields_are_pointed_out(cli, orders):
     assert "regoin" in errors
 
 
+def test_windows_are_refused_if_no_time_can_be_read(cli, orders):
+    by_day = "--time-field", "region", "--granularity", "day"
+    done = cli.run("profile", orders, *by_day, code=1)
+    assert "no record has a readable time" in done.stderr and "--time-format" in done.stderr
+    assert done.stdout == ""
+
+
 def test_a_privacy_pattern_that_matches_nothing_is_pointed_out(cli, orders):
     config = cli.config({"datasets": {"orders": {"privacy": {"redact": ["prise", "reg*"]}}}})
     errors = cli.run("profile", orders, "-c", config).stderr
