@@ -174,6 +174,25 @@ def test_times_too_varied_to_leave_examples_are_told_by_name_and_length():
     assert all(text.isalpha() for text in column(records, "format"))
 
 
+@pytest.mark.parametrize("count", [500, 5000])
+@pytest.mark.parametrize("fault", ["yesterday", "-"])
+def test_a_few_faulty_times_do_not_turn_the_others_into_letters(count, fault):
+    texts = [f"2021-03-01T10:00:{n // 1000:02}.{n % 1000:03}+01:00" for n in range(count)]
+    source = [{"when": text} for text in texts + [fault] * (count // 250)]
+
+    records = like(source, 100, time_field="when")
+
+    assert all(datetime.fromisoformat(text) for text in column(records, "when"))
+
+
+def test_codes_with_the_name_and_length_of_a_date_are_not_taken_for_one():
+    codes = [f"MD-{n:06}X" for n in [*range(5000), *[7] * 30]]
+
+    records = like([{"mandate": code} for code in codes], 100)
+
+    assert all(text.isalpha() for text in column(records, "mandate"))
+
+
 def test_edge_cases_come_first_however_rare():
     oddities = [None, -5, 10**20, 2.5, math.nan, "", "z" * 300, True, [], [[None]], {"deep": None}]
     source = [{"x": 1}] * 50_000 + [{}] + [{"x": value} for value in oddities]

@@ -66,6 +66,13 @@ def test_an_override_with_nothing_to_change_is_refused(overrides):
         made(overridden(**overrides), 1)
 
 
+def test_an_override_of_a_segment_that_is_not_there_is_refused():
+    with pytest.raises(
+        Refused, match="no segment `region=usa` to change; the closest is `region=us`"
+    ):
+        made(overridden(segments={"region=usa": {"records": 0}}), 1)
+
+
 def test_an_update_keeps_overrides_and_comments_and_says_what_changed(tmp_path):
     path = tmp_path / "spec.yaml"
     write_spec(orders(), path)

@@ -129,17 +129,25 @@ class _Measurer:
     def _times(
         self, path: str, column: Column, common: list[TopValue], lengths: Bins
     ) -> dict[str, Any] | None:
-        held = column.runs.top_text.tobytes()
-        if held and not (times.may_be_times(held) or path == self.clues.field):
+        if examples := self._examples_of_times(path, column, common):
+            distinct = column.distinct - len(common)
+            if recognised := times.recognise(path, examples, distinct, self.clues):
+                return recognised
+        # Where nearly all values differ, those that the profile holds may be only the faulty ones.
+        holds_all = column.runs.top_text.size and not column.counts.top_error
+        if holds_all or (column.redacted and path != self.clues.field):
             return None
+        counts = {int(longest): count for _, longest, count in lengths}
+        presumed = times.presume(path, counts, self.clues)
+        return None if presumed and _belies_times(column, counts) else presumed
+
+    def _examples_of_times(self, path: str, column: Column, common: list[TopValue]) -> list[str]:
+        if not (path == self.clues.field or times.may_be_times(column.runs.top_text.tobytes())):
+            return []
         # Common values come second, since they may be placeholders such as 9999-12-31.
         tops = {top for top in column.frequent if isinstance(top.value, str) and top.value}
-        if texts := sorted(str(top.value) for top in tops - {*common} or tops):
-            examples = texts[:: len(texts) // self.resolution + 1] + texts[-1:]
-            return times.recognise(path, examples, column.distinct - len(common), self.clues)
-        if column.redacted and path != self.clues.field:
-            return None
-        return times.presume(path, [int(longest) for _, longest, _ in lengths], self.clues)
+        texts = sorted(str(top.value) for top in tops - {*common} or tops)
+        return texts[:: len(texts) // self.resolution + 1] + texts[-1:]
 
     def _array_lengths(self, path: str, column: Column) -> Bins:
         if bins := column.lengths(Kind.ARRAY):
@@ -165,6 +173,13 @@ def _string_lengths(column: Column, common: list[TopValue]) -> Bins:
         if count > 0:
             bins.append([shortest, longest, count])
     return bins
+
+
+def _belies_times(column: Column, lengths: dict[int, float]) -> bool:
+    """Whether it holds strings of its usual length, and they are plainly no times."""
+    usual = max(lengths, key=lengths.__getitem__, default=0)
+    held = "".join(text for top in column.frequent if len(text := str(top.value)) == usual)
+    return bool(held) and not times.may_be_times(held.encode())
 
 
 def _distinct_but_booleans(column: Column) -> int:

@@ -1,6 +1,7 @@
 """The parameters that records are made from. docs/fabrication.md describes each."""
 
 from collections.abc import Container
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, FiniteFloat, NaiveDatetime, model_validator
@@ -119,6 +120,10 @@ class Spec(Section):
 
     def resolved(self) -> dict[str, SegmentSpec]:
         """The segments that have records, with the overrides applied."""
+        if unknown := self.overrides.segments.keys() - self.segments.keys():
+            closest = get_close_matches(min(unknown), self.segments, n=1, cutoff=0)
+            hint = "".join(f"; the closest is `{name}`" for name in closest)
+            raise Refused(f"overrides: there is no segment `{min(unknown)}` to change{hint}")
         known = {path for segment in self.segments.values() for path in segment.fields}
         _require_types(self.overrides.fields, known)
         segments = {name: self._resolve(name) for name in self.segments}

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -52,7 +52,8 @@ def recognise(
     path: str, examples: Sequence[str], distinct: int, clues: Clues
 ) -> dict[str, Any] | None:
     """The `times` of a spec, if nearly all the examples are times in one format."""
-    for layout in filter(None, [clues.format, *_layouts_like(examples[0])]):
+    typical = examples[len(examples) // 2]  # Placeholders sort to either end.
+    for layout in filter(None, [clues.format, *_layouts_like(typical)]):
         moments = _parse(examples, layout)
         if len(moments) >= _AGREEMENT * len(examples):
             common = math.gcd(*moments)
@@ -67,12 +68,14 @@ def recognise(
     return None
 
 
-def presume(path: str, lengths: Collection[int], clues: Clues) -> dict[str, Any] | None:
+def presume(path: str, lengths: Mapping[int, float], clues: Clues) -> dict[str, Any] | None:
     """For strings too varied to have left examples: goes by the field's name and their lengths."""
+    like_iso = {length: count for length, count in lengths.items() if length in _ISO_BY_LENGTH}
+    agree = sum(like_iso.values()) >= _AGREEMENT * sum(lengths.values())
     if path == clues.field and clues.format and is_known(clues.format):
         layout = clues.format
-    elif (path == clues.field or _TIMELY_NAME.search(path)) and {*lengths} <= {*_ISO_BY_LENGTH}:
-        layout = _ISO_BY_LENGTH[max(lengths, default=20)]
+    elif (path == clues.field or _TIMELY_NAME.search(path)) and agree:
+        layout = _ISO_BY_LENGTH[max(like_iso, key=like_iso.__getitem__, default=20)]
     else:
         return None
     step = 1 if "%f" in layout else 1000 if "%3f" in layout else 10**6
