@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from stream.decode.paths import enclosing_elements
 from stream.profile.column import Column
 from stream.profile.keys import OVERFLOW
 from stream.profile.profile import Profile
@@ -74,7 +75,13 @@ def _one_sided(
     if OVERFLOW in lacking.columns:
         return Change(path, kind, "share", share, False, f"{path} may be past the cap on columns")
     verb = "is new, in" if kind == "new_field" else "has vanished; it was in"
-    return Change(path, kind, "share", share, sure, f"{path} {verb} {percent(share)} of records")
+    # A profile does not say how many records an array's elements come from.
+    where = (
+        f"{column.present:,} elements"
+        if enclosing_elements(path)
+        else f"{percent(share)} of records"
+    )
+    return Change(path, kind, "share", share, sure, f"{path} {verb} {where}")
 
 
 def _null_rate(path: str, before: Column, after: Column, records: _Records) -> Change | None:

@@ -5,7 +5,9 @@ import re
 from stream.profile.column import Column
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_LAST_WORDS = frozenset({"id", "ids", "uuid", "guid", "offset", "seq", "ts", "timestamp", "date"})
+_LAST_WORDS = frozenset(
+    {"id", "ids", "uuid", "guid", "offset", "seq", "ts", "timestamp", "date", "at"}
+)
 _CALENDAR = frozenset({"year", "quarter", "month", "week", "weekday", "day", "hour", "minute"})
 _DATE = re.compile(r"\d{4}[-/](0\d|1[0-2])\b")
 _EPOCH_SCALES = (1, 1e3, 1e6, 1e9)

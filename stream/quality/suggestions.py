@@ -8,7 +8,7 @@ from typing import Any
 
 from stream.config.dataset import Dataset
 from stream.decode.cells import Kind
-from stream.decode.paths import enclosing_elements
+from stream.decode.paths import ELEMENTS, enclosing_elements
 from stream.profile.column import Column
 from stream.profile.keys import OVERFLOW
 from stream.profile.privacy import Treatment, treatment_for
@@ -35,8 +35,9 @@ def suggest_rules(profile: Profile, dataset: Dataset) -> dict[str, Settings]:
     for path, column in sorted(profile.columns.items()):
         if treatment(path) is not Treatment.DROP and _is_fully_known(path, profile):
             hidden = column.redacted or treatment(path) is Treatment.REDACT
+            stem = name_from(f"{path} element" if path.endswith(ELEMENTS) else path)
             for suffix, checks in _rules_for(column, hidden):
-                name = f"{name_from(path)}-{suffix}"
+                name = f"{stem}-{suffix}"
                 uses[name] += 1
                 unique = name if uses[name] == 1 else f"{name}.{uses[name]}"
                 rules[unique] = {"field": path, **checks}

@@ -96,3 +96,18 @@ def test_a_change_of_unit_is_not_taken_for_a_counter():
 
 def test_an_empty_profile_has_no_changes():
     assert compare(Profile(), profile(v=[1])) == compare(profile(v=[1]), Profile()) == []
+
+
+def test_a_new_field_under_an_array_is_counted_in_elements_and_not_in_records():
+    before = profile_of([{"tags": []}] * 100)
+    after = profile_of([{"tags": []}] * 75 + [{"tags": [1, 2, 3, 4]}] * 25)
+
+    assert [change.summary for change in drifted(before, after)] == [
+        "tags[] is new, in 100 elements"
+    ]
+
+
+def test_a_time_that_is_told_only_by_its_name_does_not_drift():
+    times = [f"2021-03-01T10:00:{n // 1000:02}.{n % 1000:03}Z" for n in range(5000)]
+
+    assert not drifted(profile(started_at=times), profile(started_at=times[:50] + ["soon"] * 50))

@@ -77,3 +77,14 @@ def test_the_yaml_for_a_file_is_a_config_that_the_file_passes(invoke, tmp_path):
     assert "hunter2" not in text and "\x1b" not in text
     assert set(load_config(config).datasets["my-orders"].rules["word-valid"].allowed) == set(words)
     assert invoke("profile", data, "-c", config, "--max-incorrect", 0).exit_code == 0
+
+
+def test_the_rules_of_an_array_and_of_its_elements_are_named_apart():
+    rules = suggest_rules(profile_of([{"tags": ["a"]}]), Dataset())
+
+    assert [*rules] == [
+        "tags-required",
+        "tags-valid",
+        "tags-element-required",
+        "tags-element-valid",
+    ]
