@@ -3,11 +3,9 @@
 import faulthandler
 import signal
 from collections.abc import Callable, Collection
-from typing import Any
 
 import click
 
-from stream.config.loading import validate
 from stream.config.root import Config
 from stream.errors import Unavailable
 from stream.runtime.roles import Role
@@ -23,13 +21,6 @@ health_port_option = click.option(
 )
 host_option = click.option("--host", help="The address to serve on.  [default: 127.0.0.1]")
 port_option = click.option("--port", type=_PORT, help="The port to serve on.  [default: 8080]")
-
-
-def with_options(config: Config, section: str, **options: Any) -> Config:
-    """Puts the options that were given over a section of the config, and checks the result."""
-    given = {name: value for name, value in options.items() if value is not None}
-    settings = getattr(config, section).model_dump(exclude_unset=True) | given
-    return validate(Config, dict(config) | {section: settings}, "the command line")
 
 
 def run_roles(

@@ -7,11 +7,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from stream.decode.cells import Kind
 from stream.profile.column import Column
 from stream.profile.keys import Segment, iso_time
-from stream.profile.profile import BAD_TIME, SKIPPED, Profile
+from stream.profile.profile import BAD_TIME, SKIPPED, Position, Profile
 from stream.profile.report import Entry, Report
 from stream.profile.verdicts import BROKE, RuleId, rule_labels, verdict_of
+from stream.quality.words import percent, segment_name
 
 _PIPE_WIDTH = 200
 _VALUE_WIDTH = 24
@@ -32,8 +34,7 @@ def printable(text: object) -> str:
 
 
 def segment_label(segment: Segment) -> str:
-    pairs = (f"{field}={'(null)' if value is None else value}" for field, value in segment)
-    return printable(", ".join(pairs))
+    return printable(segment_name(segment))
 
 
 def print_report(report: Report, of_files: bool = False) -> None:
@@ -103,11 +104,7 @@ def _types(column: Column) -> str:
 
 
 def _share(count: int, total: int) -> str:
-    """Never rounds to none or all."""
-    if count in (0, total):
-        return "100%" if count else ""
-    share = count / total
-    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+    return percent(count / total) if count else ""
 
 
 def _number(value: float | None) -> str:
@@ -120,7 +117,10 @@ def _number(value: float | None) -> str:
 
 def _top_values(column: Column) -> str:
     if column.types["boolean"] and not column.frequent:
-        return f"true {_share(column.counts.true, column.types['boolean']) or '0%'}"
+        return f"true {percent(column.counts.true / column.types['boolean'])}"
+    if not column.frequent and (bins := column.lengths(Kind.ARRAY)):
+        shortest, longest = bins[0].shortest, bins[-1].longest
+        return f"length {shortest:,}" + (f" to {longest:,}" if longest > shortest else "")
     shown = []
     for top in column.top(3):
         text = printable(top.value) or '""'
@@ -130,12 +130,16 @@ def _top_values(column: Column) -> str:
 
 
 def _tally_line(totals: Profile, name: str, count: int, of_files: bool) -> str:
-    places = ", ".join(
-        f"{at.topic}:{at.offset}" if of_files else f"{at.topic}[{at.partition}]@{at.offset}"
-        for at in totals.examples.get(name, ())
-    )
+    places = ", ".join(_place(at, of_files) for at in totals.examples.get(name, ()))
     line = f"{count:,} {_what_befell(totals, name)}"
     return printable(f"{line}, such as {places}" if places else line)
+
+
+def _place(at: Position, of_files: bool) -> str:
+    """What was backfilled from a file has no partition."""
+    if of_files or at.partition < 0:
+        return f"{at.topic}:{at.offset}"
+    return f"{at.topic}[{at.partition}]@{at.offset}"
 
 
 def _what_befell(totals: Profile, tally: str) -> str:

@@ -65,6 +65,9 @@ def test_sigterm_checkpoints_what_was_read_and_status_follows_along(invoke, cli,
     consumer = cli.start("consume", "-c", config)
     wait_until(has_read_all)
     assert f":{consumer.process.pid} " in invoke("status", "-c", config).stdout
+    only_the_store = cli.folder / "store.yaml"
+    only_the_store.write_text(f"store: {valkey.url}")
+    assert "orders is being read" in invoke("show", "orders", "-c", only_the_store).stderr
 
     assert consumer.stop() == 0
     kafka.produce(topic, [{"price": 1}] * 4)

@@ -153,3 +153,4 @@ def test_the_command_loads_into_the_embedded_store(cli):
     assert cli.json(*command)["files"][0]["already_loaded"] == 3
     report = cli.json("show", "orders", "--granularity", "day")
     assert [profile["records"] for profile in report["profiles"]] == [1, 1]
+    assert "1 skipped as bad_time, such as a.csv:3\n" in cli.run("show", "orders").stdout

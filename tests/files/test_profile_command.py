@@ -150,3 +150,9 @@ def test_progress_goes_to_a_terminal_and_leaves_the_output_clean(orders):
                 shown += data
         assert json.load(process.stdout)["profiles"][0]["records"] == 3
     assert b"100%" in shown
+
+
+def test_the_table_gives_the_lengths_of_arrays(cli):
+    file = written(cli.folder, "a.jsonl", '{"tags": [], "at": [1, 2]}\n{"tags": [1, 2, 3]}\n')
+    rows = [" ".join(line.split()) for line in cli.run("profile", file).stdout.splitlines()]
+    assert {"tags array length 0 to 3", "at array 50% length 2"} <= set(rows)

@@ -3,7 +3,8 @@
 import click
 
 from stream.cli.options import config_option, drain_option
-from stream.cli.running import health_port_option, run_roles, with_options
+from stream.cli.overrides import with_options
+from stream.cli.running import health_port_option, run_roles
 from stream.config.root import Config
 from stream.errors import Refused
 from stream.runtime.roles import Role

@@ -45,17 +45,14 @@ def command(
     Left out, the span is the last day of data, and the baseline is the week before it.
     """
     from stream.cli.drift_view import print_drift
-    from stream.store.catalog import find_dataset
+    from stream.cli.stored import open_dataset
     from stream.store.comparisons import DriftQuery, read_drift, save_reference
-    from stream.store.keys import Namespace
-    from stream.store.opening import open_store
 
     has_baseline = baseline_from is not None or baseline_to is not None
     if has_baseline + (reference is not None) + (save is not None) > 1:
         raise Refused("expected only one of a baseline's span, --reference and --save")
     query = DriftQuery(start, end, baseline_from, baseline_to, reference, by_segment)
-    with open_store(config, create=False) as store:
-        keys = find_dataset(store, dataset, Namespace.UPLOADED if uploaded else None)
+    with open_dataset(config, dataset, uploaded) as (store, keys):
         if save is not None:
             span, records = save_reference(store, keys, query, save, time.time())
             saved = json.dumps({"reference": save, "span": span.to_json(), "records": records})

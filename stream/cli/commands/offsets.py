@@ -6,11 +6,11 @@ from typing import cast
 
 import click
 import msgspec
-from rich.console import Console
 from rich.table import Column, Table
 
 from stream.cli.options import config_option, epoch_seconds, json_option
-from stream.config.loading import validate
+from stream.cli.overrides import with_topics
+from stream.cli.tables import console
 from stream.config.root import Config
 from stream.consume.cluster import Cluster
 from stream.consume.offsets import Selection, Standing, halts, survey
@@ -75,9 +75,12 @@ def command(
     if action == "show" and (target is not None or dry_run):
         raise click.UsageError("--to and --dry-run go with `offsets reset DATASET`")
     if brokers:
-        config = _with_brokers(config, brokers, dataset)
+        config = with_topics(config, brokers, {dataset: {}} if dataset else {})
     if not config.datasets:
-        raise Refused("no datasets: give -c FILE, or --brokers and a DATASET")
+        raise Refused(
+            "no datasets: add -c with the config that the consumers use or, after `run --brokers`, "
+            f"use `offsets {action} TOPIC --brokers HOST:PORT`"
+        )
     if dataset is not None and dataset not in config.datasets:
         raise Refused(f"no dataset {dataset!r}: the config has {', '.join(config.datasets)}")
     cluster = Cluster(config)
@@ -91,13 +94,6 @@ def command(
         standings = [at for at in survey(cluster, store) if at.dataset in names and at in selection]
         gaps = [gap for name in names for gap in Checkpoints(store, name).gaps()]
         _print_standings(cluster.group, standings, gaps, as_json)
-
-
-def _with_brokers(config: Config, brokers: str, dataset: str | None) -> Config:
-    implied = {dataset: {"topics": [dataset]}} if dataset else {}
-    kafka = config.kafka | {"bootstrap.servers": brokers}
-    settings = dict(config) | {"kafka": kafka, "datasets": implied | config.datasets}
-    return validate(Config, settings, "the command line")
 
 
 def _print_standings(group: str, standings: list[Standing], gaps: list[Gap], as_json: bool) -> None:
@@ -141,4 +137,4 @@ def _print_table(headings: list[str], rows: list[tuple[Standing, list[int | None
     for at, numbers in rows:
         cells = ["-" if number is None else str(number) for number in [at.partition, *numbers]]
         table.add_row(at.dataset, at.topic, *cells)
-    Console(highlight=False).print(table if rows else "Kafka has none of these topics.")
+    console().print(table if rows else "Kafka has none of these topics.")

@@ -124,13 +124,11 @@ def _figures(
     config: "Config", name: str, query: "QualityQuery", file_format: str | None, output: Path | None
 ) -> None:
     from stream.cli.quality_view import export, print_trend
+    from stream.cli.stored import open_dataset
     from stream.config.dataset import Dataset
-    from stream.store.catalog import find_dataset
-    from stream.store.opening import open_store
     from stream.store.quality import read_quality
 
-    with open_store(config, create=False) as store:
-        keys = find_dataset(store, name, declared=config.datasets)
+    with open_dataset(config, name) as (store, keys):
         rows = read_quality(store, keys, config.datasets.get(name, Dataset()), query, time.time())
         if file_format is None:
             print_trend(rows, only_recent=query.first == date.min)
@@ -142,18 +140,17 @@ def _figures(
 def _examples(
     config: "Config", name: str, query: "QualityQuery", rule: str | None
 ) -> Iterable[dict[str, Any]]:
+    from stream.cli.stored import open_dataset
     from stream.clock import DAY
     from stream.consume.incorrect import fetch_examples
     from stream.profile.verdicts import rule_verdicts
     from stream.quality.days import utc_start
-    from stream.store.catalog import find_dataset
-    from stream.store.opening import open_store
     from stream.store.queries import Query, read_profiles
 
     # Examples are kept by UTC day.
     span = Query(utc_start(query.first), utc_start(query.last) + DAY)
-    with open_store(config, create=False) as store:
-        answer = read_profiles(store, find_dataset(store, name, declared=config.datasets), span)
+    with open_dataset(config, name) as (store, keys):
+        answer = read_profiles(store, keys, span)
     totals = answer.report.totals
     known = {*config.datasets[name].rules, *(judged.name for judged in rule_verdicts(totals))}
     if rule is not None and rule not in known:

@@ -5,8 +5,8 @@ from functools import partial
 import click
 
 from stream.cli.options import config_option, drain_option
-from stream.cli.running import health_port_option, host_option, port_option, run_roles, with_options
-from stream.config.loading import validate
+from stream.cli.overrides import with_options, with_topics
+from stream.cli.running import health_port_option, host_option, port_option, run_roles
 from stream.config.root import Config
 from stream.errors import Refused
 from stream.runtime.roles import Role
@@ -40,15 +40,10 @@ def command(
         raise Refused("--segment and --time-field go with --topic")
     if declared := config.datasets.keys() & topics:
         raise Refused(f"the config already has a dataset {min(declared)!r}: leave out its --topic")
-    datasets = config.datasets | {
-        topic: {"topics": [topic], "segments": segments, "time_field": time_field}
-        for topic in topics
-    }
-    if not datasets:
+    if not (topics or config.datasets):
         raise Refused("nothing to read: give --brokers and --topic, or a config with -c FILE")
-    kafka = config.kafka | ({"bootstrap.servers": brokers} if brokers else {})
-    settings = dict(config) | {"kafka": kafka, "datasets": datasets}
-    config = validate(Config, settings, "the command line")
+    settings = {"segments": segments, "time_field": time_field}
+    config = with_topics(config, brokers, dict.fromkeys(topics, settings))
     config = with_options(config, "serve", host=host, port=port)
     config = with_options(config, "health", port=health_port)
     run_roles(list(Role), config, drain, on_start=partial(_welcome, config))

@@ -43,17 +43,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the stored profiles of DATASET, and where to find its latest skipped messages."""
+    from stream.cli.stored import open_dataset
     from stream.cli.tables import print_report
-    from stream.store.catalog import find_dataset
-    from stream.store.keys import Namespace
-    from stream.store.opening import open_store
     from stream.store.queries import Query, read_profiles
 
     if start is not None and end is not None and start >= end:
         raise Refused("--from must be earlier than --to")
-    namespace = Namespace.UPLOADED if uploaded else None
-    with open_store(config, create=False) as store:
-        keys = find_dataset(store, dataset, namespace, config.datasets)
+    with open_dataset(config, dataset, uploaded) as (store, keys):
         answer = read_profiles(store, keys, Query(start, end, granularity, by_segment))
     if as_json:
         click.echo(json.dumps({"source": keys.namespace, **answer.to_json()}, allow_nan=False))

@@ -60,12 +60,11 @@ def _names_a_dataset(source: str, config: "Config") -> bool:
 
 
 def _stored(name: str, config: "Config", start: int | None, end: int | None) -> "Report":
-    from stream.store.catalog import find_dataset
-    from stream.store.opening import open_store
+    from stream.cli.stored import open_dataset
     from stream.store.queries import Query, read_profiles
 
     try:
-        with open_store(config, create=False) as store:
-            return read_profiles(store, find_dataset(store, name), Query(start, end)).report
+        with open_dataset(config, name) as (store, keys):
+            return read_profiles(store, keys, Query(start, end)).report
     except Refused as error:
         raise Refused(f"there is no file {name!r}, and {error}") from None

@@ -43,13 +43,10 @@ def read_spec(path: Path) -> Spec:
 def stored_spec(
     config: Config, name: str, uploaded: bool, start: int | None, end: int | None
 ) -> Spec:
-    from stream.store.catalog import find_dataset
-    from stream.store.keys import Namespace
-    from stream.store.opening import open_store
+    from stream.cli.stored import open_dataset
     from stream.store.queries import Query, list_keys, read_profiles
 
-    with open_store(config, create=False) as store:
-        keys = find_dataset(store, name, Namespace.UPLOADED if uploaded else None, config.datasets)
+    with open_dataset(config, name, uploaded) as (store, keys):
         answer = read_profiles(store, keys, Query(start, end, by_segment=True))
         if not answer.report.entries:  # Totals outlive segments.
             answer = read_profiles(store, keys, Query(start, end))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stream.clock import Clock
 from stream.config.dataset import Dataset
@@ -22,6 +22,8 @@ from stream.store.keys import DatasetKeys
 from stream.store.merger import Merger
 from stream.store.samples import sample_blobs
 from stream.testdata.samples.sampler import Sampler
+
+_NO_PARTITION = -1
 
 
 @dataclass
@@ -86,7 +88,7 @@ class Backfill:
     def _checkpoint(self, bookmark: Bookmark, outcome: Outcome) -> None:
         if not (moves := bookmark.moves()):
             return
-        profiles = self._profiler.drain()
+        profiles = {key: _of_a_file(profile) for key, profile in self._profiler.drain().items()}
         for profile in profiles.values():
             outcome.add(profile)
         # Once checkpointed, the records would not be read again with the setting put right.
@@ -106,3 +108,12 @@ class Backfill:
             ) from None
         bookmark.acknowledge()
         self._merger.drain()
+
+
+def _of_a_file(profile: Profile) -> Profile:
+    """Tells its examples from Kafka's, since a file can have the name of a topic."""
+    examples = {
+        tally: tuple(at._replace(partition=_NO_PARTITION) for at in positions)
+        for tally, positions in profile.examples.items()
+    }
+    return replace(profile, examples=examples)
