@@ -1,7 +1,8 @@
 """Compiled loops, and the machine instructions that they need.
 
 A kernel allocates nothing: its caller brings the arrays. That lets numba drop reference
-counting, which would otherwise cost more than the work. Nor does a kernel check its bounds.
+counting, which would otherwise cost more than the work. Nor does a kernel check its bounds,
+and only a constant index may be negative.
 """
 
 from collections.abc import Callable
@@ -9,8 +10,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite.ir import FunctionType, VoidType
 from numba import extending
 from numpy.typing import NDArray
+
+from stream.unsigned_indexes import Compiler
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -21,7 +25,12 @@ WORD = 8
 """Bytes that `load_word` reads. A buffer needs this much padding after its last text."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -70,6 +79,24 @@ def copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
         numba.core.cgutils.raw_memcpy(builder, to, origin, values[2], 1)
 
     return numba.void(target, source, numba.int64), emit
+
+
+@_intrinsic
+def prefetch(typing: Any, text: Any, at: Any) -> Any:
+    """Starts to bring `text[at]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.gep(
+            context.make_array(text)(context, builder, values[0]).data, [values[1]]
+        )
+        to_read, to_keep, as_data = map(numba.core.cgutils.int32_t, (0, 3, 1))
+        hints = [to_read, to_keep, as_data]
+        shape = FunctionType(VoidType(), [value.type for value in (address, *hints)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape), [address, *hints]
+        )
+
+    return numba.void(text, numba.int64), emit
 
 
 @_intrinsic

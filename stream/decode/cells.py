@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.kernels import Bytes, Floats, Ints, Mask, inlined, kernel
+from stream.kernels import Bytes, Floats, Ints, Mask, inlined, kernel, prefetch
 
 Indexes = NDArray[np.int32]
 DISCARD = -1
+_LOOKAHEAD = 16
 _LARGEST_FLOAT = int(sys.float_info.max)
 
 
@@ -101,6 +102,12 @@ def _counting_sort(cells: Cells, keys: Indexes, bounds: Ints, result: Cells) -> 
         if key != DISCARD:
             copy_cell(cells, cell, result, cursors[key])
             cursors[key] += 1
+
+
+@inlined
+def prefetch_text(cells: Cells, cell: int, text: Bytes) -> None:
+    """For a later cell. A column's texts lie too far apart for the processor to foresee."""
+    prefetch(text, cells.values[min(cell + _LOOKAHEAD, len(cells.values) - 1)])
 
 
 @inlined

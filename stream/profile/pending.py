@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.decode.cells import DISCARD, Cells, Kind, copy_cell
+from stream.decode.cells import DISCARD, Cells, Kind, copy_cell, prefetch_text
 from stream.kernels import WORD, Bytes, Floats, copy_bytes, kernel
 from stream.profile.sketches.frequent import MAX_CHARACTERS
 from stream.profile.sketches.quantiles import K
@@ -100,6 +100,7 @@ def _copy(
             copy_cell(source.cells, cell, cells, used)
             cells.rows[used] = group
             if cells.kinds[used] == Kind.STRING or cells.kinds[used] == Kind.HUGE_INTEGER:
+                prefetch_text(source.cells, cell, source.text)
                 copy_bytes(text[text_used:], source.text[cells.values[used] :], cells.sizes[used])
                 cells.values[used] = text_used
                 text_used += cells.sizes[used]

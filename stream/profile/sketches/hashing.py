@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.decode.cells import Cells, Kind
+from stream.decode.cells import Cells, Kind, prefetch_text
 from stream.kernels import WORD, Bytes, Floats, Ints, inlined, kernel, leading_zeros, load_prefix
 
 ADDRESS_BITS = 26
@@ -39,6 +39,7 @@ def _hash_cells(cells: Cells, floats: Floats, text: Bytes, hashes: Hashes) -> No
         kind, value, size = cells.kinds[cell], cells.values[cell], cells.sizes[cell]
         key, coupon = 0, NO_COUPON
         if kind == Kind.STRING or kind == Kind.HUGE_INTEGER:
+            prefetch_text(cells, cell, text)
             # Another seed, or a huge integer would equal the string of its digits.
             low, high = _murmur(text, value, size, _SEED + np.uint64(kind != Kind.STRING))
             key, coupon = int(np.int64(low)), _coupon(low, high) if size else NO_COUPON

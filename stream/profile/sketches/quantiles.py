@@ -1,6 +1,7 @@
 """KLL quantile sketches: numbers, each of which stands for `2**level` of the original ones."""
 
 from functools import cache
+from hashlib import shake_128
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from stream.profile.sketches.ragged import Ragged
 
 K = 1024
 MIN_CAPACITY = 8
+_BLOCK = 256
+_COINS = np.unpackbits(np.frombuffer(shake_128().digest(1024), np.uint8))
 
 
 @cache
@@ -45,21 +48,32 @@ def _thin(numbers: Floats, levels: Bytes) -> tuple[Floats, Bytes]:
     populations = np.bincount(levels).tolist()
     total = sum(population << level for level, population in enumerate(populations))
     height = max(len(populations), ((total - 1) // K).bit_length() + 1)
-    runs, promoted = [], numbers[:0]
+    runs, promoted, in_order = [], numbers[:0], True
     for level, capacity in enumerate(capacities(height)):
-        run, in_order = promoted, True
+        run, promoted = promoted, numbers[:0]
         if level < len(populations) and populations[level]:
             residents = numbers if len(populations) == 1 else numbers[levels == level]
-            run, in_order = np.concatenate([residents, promoted]), False
-        promoted = numbers[:0]
+            run, in_order = np.concatenate([residents, run]), False
+        if capacity <= _BLOCK and len(run) >= 8 * _BLOCK and not in_order:
+            rest = len(run) % _BLOCK
+            run, promoted = run[:rest], _halve_blocks(run[rest:], total + level)
         if len(run) > capacity:
             if not in_order:
                 run.sort()
             # Weights must add up exactly, so an odd one stays behind.
             run, pairs = run[: len(run) % 2], run[len(run) % 2 :]
-            promoted = pairs[_coin(total, level, pairs[len(pairs) // 2]) :: 2]
+            chosen = pairs[_coin(total, level, pairs[len(pairs) // 2]) :: 2]
+            promoted, in_order = np.concatenate([promoted, chosen]), not len(promoted)
         runs.append(run)
     return np.concatenate(runs), np.arange(height, dtype=np.uint8).repeat(list(map(len, runs)))
+
+
+def _halve_blocks(numbers: Floats, salt: int) -> Floats:
+    """Short sorts are several times faster, and a level need be no more exact than its capacity."""
+    blocks = np.sort(numbers.reshape(-1, _BLOCK))
+    order = np.arange(len(blocks))
+    coins = _COINS.take(order + hash((salt, blocks[0, _BLOCK // 2])) % len(_COINS), mode="wrap")
+    return blocks.reshape(len(blocks), -1, 2)[order, :, coins].ravel()
 
 
 def _coin(*state: float) -> int:
