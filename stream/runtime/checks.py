@@ -133,7 +133,7 @@ def _check_kafka(config: Config, store: Store | None) -> _Outcomes:
 
 def _check_format(config: Config, name: str) -> _Outcomes:
     decoder = decoder_for(config.datasets[name])
-    for messages in latest_messages(config, Cluster(config).partitions()[name]):
+    for messages in latest_messages(config, name):
         batch = decoder.decode(messages)
         if diagnosis := diagnose_batch(batch):
             yield Verdict.FAILED, f"at the end of topic {messages.topic}, {diagnosis}"
