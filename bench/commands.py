@@ -6,7 +6,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from uuid import uuid4
@@ -27,36 +27,35 @@ _COMMAND = Path(sys.executable).with_name("streamprofile")
 
 def start_up(workshop: Workshop, records: int) -> Iterator[Verdict]:
     small = _write_lines(workshop, 1000)
-    yield Verdict("`--help`: seconds", _best_wall_time("--help"), at_most=0.3)
-    yield Verdict("`profile`, 1,000 records: seconds", _best_wall_time("profile", small), at_most=1)
+    yield Verdict("`--help`: seconds", _best_time("--help"), at_most=0.3)
+    yield Verdict("`profile`, 1,000 records: seconds", _best_time("profile", small), at_most=1)
     large = _write_lines(workshop, records)
-    yield Verdict(f"`profile`, {records:,} records: seconds", _best_wall_time("profile", large))
+    yield Verdict(f"`profile`, {records:,} records: seconds", _best_time("profile", large))
 
 
 def fabrication(workshop: Workshop, records: int) -> Iterator[Verdict]:
     profile = workshop.folder / "profile.json"
     profile.write_bytes(_run("profile", _write_lines(workshop, 100_000), "--json"))
-    for suffix, target in ("jsonl", 200_000), ("parquet", -math.inf):
+    for suffix in "jsonl", "parquet":
         output = workshop.folder / f"fabricated.{suffix}"
-        before = _children_seconds()
-        _run("fabricate", "--from", profile, "--rows", records, "--output", output)
-        rate = records / (_children_seconds() - before)
-        yield Verdict(f"`fabricate` to {suffix}: records a CPU second", rate, at_least=target)
+        command = "fabricate", "--from", profile, "--rows", records, "--output", output
+        rate = records / _best_time(*command, clock=_children_seconds)
+        yield Verdict(f"`fabricate` to {suffix}: records a CPU second", rate, at_least=200_000)
 
 
 def consumers(workshop: Workshop, records: int) -> Iterator[Verdict]:
-    """CPU time from when the group has settled until it has profiled every record."""
+    """CPU time from when the group has settled until it has read all; the best of three."""
     (case,) = (case for case in CASES if case.name == "kafka")
     batches = list(workshop.batches(case, records))
-    costs = {}
-    for count in 1, PARTITIONS:
-        cli, store = Cli(workshop.new_folder(f"consumers-{count}")), Store(workshop.valkey.url)
+    costs = dict.fromkeys([1, PARTITIONS], math.inf)
+    for count in [*costs] * 3:
         name, topic = uuid4().hex, workshop.kafka.topic(PARTITIONS)
+        cli, store = Cli(workshop.new_folder(name)), Store(workshop.valkey.url)
         settings = {"kafka": workshop.kafka.settings(), "store": workshop.valkey.url}
         config = cli.config(settings | {"datasets": {name: case.dataset | {"topics": [topic]}}})
         group = [cli.start("consume", "-c", config) for _ in range(count)]
         try:
-            costs[count] = _consume(workshop, group, store, topic, batches)
+            costs[count] = min(costs[count], _consume(workshop, group, store, topic, batches))
         finally:
             for member in group:
                 member.kill()
@@ -97,12 +96,12 @@ def _run(*arguments: object) -> bytes:
     return subprocess.run([_COMMAND, *map(str, arguments)], check=True, capture_output=True).stdout
 
 
-def _best_wall_time(*arguments: object) -> float:
+def _best_time(*arguments: object, clock: Callable[[], float] = time.perf_counter) -> float:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = clock()
         _run(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

@@ -26,6 +26,7 @@ HEADINGS = [
     "DuckDB µs",
 ]
 
+_TURNS = 4
 _ROOT = Path(__file__).parents[1]
 _PEERS_PYTHON = _ROOT / ".tools" / "peers" / "bin" / "python"
 _WORK_OF = {
@@ -75,13 +76,12 @@ class Contest:
     def __init__(self, workshop: Workshop, with_peers: bool) -> None:
         self._workshop = workshop
         self._with_peers = with_peers
-        self._ours: dict[tuple[str, int], Result] = {}
         self.verdicts: list[Verdict] = []
 
     def row(self, case: Case, records: int) -> list[str]:
         warm_up, job = (self._workshop.job(case, size) for size in (SMALL, records))
         results = {side: run(side, warm_up, job) for side in self._sides(case)}
-        ours = self._ours[case.name, records] = results["ours"]
+        ours = results["ours"]
         stock = results.get("stock")
         if records > SMALL:
             self.verdicts += self._judge(case, records, ours, stock)
@@ -106,6 +106,14 @@ class Contest:
             return ["ours"]
         return ["ours", "stock", *(side for side, work in _WORK_OF.items() if case.work in work)]
 
+    def _share_of_rate(self, case: Case, other_name: str, records: int) -> float:
+        """The best of several turns each, since runs differ by more than the two cases do."""
+        (other,) = (each for each in CASES if each.name == other_name)
+        jobs = [[self._workshop.job(at, size) for size in (SMALL, records)] for at in (case, other)]
+        turns = [[run("ours", *pair).cpu_seconds for pair in jobs] for _ in range(_TURNS)]
+        own, others = map(min, zip(*turns, strict=True))
+        return others / own
+
     def _judge(
         self, case: Case, records: int, ours: Result, stock: Result | None
     ) -> Iterator[Verdict]:
@@ -114,8 +122,8 @@ class Contest:
             yield Verdict(
                 f"{case.name}: times as fast as whylogs", speed, at_least=case.over_whylogs
             )
-        if case.like and (other := self._ours.get((case.like[0], records))):
-            share = other.cpu_seconds / ours.cpu_seconds
+        if case.like:
+            share = self._share_of_rate(case, case.like[0], records)
             yield Verdict(
                 f"{case.name}: share of the rate of {case.like[0]}", share, at_least=case.like[1]
             )

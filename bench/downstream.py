@@ -74,7 +74,7 @@ def _pages(url: str) -> Iterator[Verdict]:
 
         def load(name: str) -> None:
             page.goto(f"{url}/#/{name}?dataset=month&column=price&span={_DAYS}d")
-            page.wait_for_function("() => document.querySelector('#freshness').textContent")
+            page.wait_for_function("() => document.querySelector('#freshness')?.textContent")
 
         for name in "overview", "dataset", "column", "quality", "operations":
             times = []
