@@ -1,7 +1,6 @@
 """Whole commands, as people run them."""
 
 import json
-import math
 import resource
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from uuid import uuid4
 
 import psutil
@@ -44,45 +44,51 @@ def fabrication(workshop: Workshop, records: int) -> Iterator[Verdict]:
 
 
 def consumers(workshop: Workshop, records: int) -> Iterator[Verdict]:
-    """CPU time from when the group has settled until it has read all; the best of three."""
+    """A group's first backlog is shown apart: each process pays once for its working memory."""
     (case,) = (case for case in CASES if case.name == "kafka")
     batches = list(workshop.batches(case, records))
-    costs = dict.fromkeys([1, PARTITIONS], math.inf)
-    for count in [*costs] * 3:
+    first, later = {}, {}
+    for count in 1, PARTITIONS:
         name, topic = uuid4().hex, workshop.kafka.topic(PARTITIONS)
         cli, store = Cli(workshop.new_folder(name)), Store(workshop.valkey.url)
-        settings = {"kafka": workshop.kafka.settings(), "store": workshop.valkey.url}
+        kafka = {"bootstrap.servers": workshop.kafka.address, "group.id": name}
+        settings = {"kafka": kafka, "store": workshop.valkey.url}
         config = cli.config(settings | {"datasets": {name: case.dataset | {"topics": [topic]}}})
         group = [cli.start("consume", "-c", config) for _ in range(count)]
         try:
-            costs[count] = min(costs[count], _consume(workshop, group, store, topic, batches))
+            first[count], *rest = islice(_backlogs(workshop, group, store, topic, batches), 5)
+            later[count] = fmean(rest)
         finally:
             for member in group:
                 member.kill()
-    yield Verdict("`consume`, 1 process: µs a record", costs[1] / records * 1e6)
-    ratio = costs[PARTITIONS] / costs[1]
-    yield Verdict(f"`consume`, {PARTITIONS} processes: times the CPU of 1", ratio, at_most=1.15)
+    yield Verdict("`consume`, 1 process: µs a record", later[1] / records * 1e6)
+    name = f"`consume`, {PARTITIONS} processes: times the CPU of 1"
+    yield Verdict(name, later[PARTITIONS] / later[1], at_most=1.15)
+    yield Verdict(f"{name}, on their first backlog", first[PARTITIONS] / first[1])
 
 
-def _consume(workshop, group, store, topic, batches) -> float:
+def _backlogs(workshop, group, store, topic, batches) -> Iterator[float]:
+    """Sends the batches again and again. Yields the CPU time that the group takes to read them."""
     share = PARTITIONS // len(group)
     wait_until(lambda: all(len(partitions_of(store, member)) == share for member in group))
     processes = [psutil.Process(member.process.pid) for member in group]
-    for process in processes:
-        process.suspend()  # so that each meets a backlog, however fast the producer is
-    for values in batches:
-        workshop.kafka.produce(topic, values)
-    before = sum(sum(process.cpu_times()[:2]) for process in processes)
-    for process in processes:
-        process.resume()
-    total = sum(map(len, batches))
+    total = 0
 
-    def read() -> int:
+    def has_read_all() -> bool:
         owned = (at for member in group for at in partitions_of(store, member))
-        return sum(at["end"] - at["lag"] for at in owned if at["lag"] is not None)
+        return total == sum(at["end"] - at["lag"] for at in owned if at["lag"] is not None)
 
-    wait_until(lambda: read() == total)
-    return sum(sum(process.cpu_times()[:2]) for process in processes) - before
+    while True:
+        for process in processes:
+            process.suspend()  # so that each meets a backlog, however fast the producer is
+        for values in batches:
+            workshop.kafka.produce(topic, values)
+            total += len(values)
+        before = sum(sum(process.cpu_times()[:2]) for process in processes)
+        for process in processes:
+            process.resume()
+        wait_until(has_read_all)
+        yield sum(sum(process.cpu_times()[:2]) for process in processes) - before
 
 
 def _write_lines(workshop: Workshop, records: int) -> Path:
