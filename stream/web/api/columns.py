@@ -22,6 +22,7 @@ from stream.web.api.series import Series, series
 Trend = Literal["mean", "true_share", "values"]
 _TRENDS: dict[str, Trend] = {"integer": "mean", "float": "mean", "boolean": "true_share"}
 _NULL_RATE = "null_rate"
+_TYPICAL_SHARE = 0.05
 
 
 class ColumnSummary(Model):
@@ -39,7 +40,7 @@ class ColumnSummary(Model):
     true_share: float | None
     """Among its booleans."""
     top: str | int | None
-    """The most frequent value, if one stands out."""
+    """The most frequent value, if at least one value in twenty is it."""
     approximate: list[Literal["distinct", "quantiles", "top"]]
     """The figures that are estimates."""
 
@@ -91,6 +92,7 @@ def summarize(path: str, column: Column) -> ColumnSummary:
         "quantiles": column.moments.n > quantiles.K,
         "top": column.counts.top_error > 0,
     }
+    standing_out = _TYPICAL_SHARE * (column.present - column.null)
     return ColumnSummary(
         path=path,
         types={name: count for name, count in types if count},
@@ -101,7 +103,7 @@ def summarize(path: str, column: Column) -> ColumnSummary:
         median=column.quantile(0.5),
         max=column.max,
         true_share=column.counts.true / booleans if booleans else None,
-        top=next((top.value for top in column.top(1)), None),
+        top=next((top.value for top in column.top(1) if top.count >= standing_out), None),
         approximate=[figure for figure, is_estimate in estimated.items() if is_estimate],
     )
 

@@ -17,7 +17,7 @@ export const SHARES = { format: format.percent, exact: format.percent, range: fr
 const NUMBERS = { format: format.short, exact: format.number, range: padded };
 
 /** Each of `lines` is {label, color, values}, with a value for each window of the timeline. */
-export function lineChart(name, timeline, y, lines) {
+export function lineChart(name, timeline, y, lines, legend) {
   const area = lines.length === 1 ? { fill: `${lines[0].color}1f` } : {};
   // A count so far stands apart as a dot. On the line, every new hour would look like a collapse.
   const isApart = (at) => y === COUNTS && at === timeline.open;
@@ -25,7 +25,7 @@ export function lineChart(name, timeline, y, lines) {
     { ...line(color), ...area, values: values.map((value, at) => (isApart(at) ? null : value)) },
     { ...line(color), values: values.map((value, at) => (isApart(at) ? value : null)) },
   ]);
-  return timeChart({ name, timeline, y, series, shown: lines });
+  return timeChart({ name, timeline, y, series, shown: lines, legend });
 }
 
 /** Gives each layer a colour. Those beyond the palette are added up into one. */

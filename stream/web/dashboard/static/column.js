@@ -58,8 +58,8 @@ function figures({ summary, profile, total, baseline: before }) {
 function overTime(timeline, history, approximate) {
   const one = (label, color, values) => ({ label, color, values: timeline.spread(values) });
   const top = history.top.map((it, at) => one(format.frequentLabel(it), PALETTE[at], it.shares));
-  const chart = (title, figure, y, lines) =>
-    card(title, approximate(figure), lineChart(title, timeline, y, lines));
+  const chart = (title, figure, y, lines, legend) =>
+    card(title, approximate(figure), lineChart(title, timeline, y, lines, legend));
   return [
     "0.5" in history.quantiles &&
       card(
@@ -67,7 +67,7 @@ function overTime(timeline, history, approximate) {
         approximate("quantiles"),
         quantileBands("Quantiles", timeline, history.quantiles),
       ),
-    top.length > 0 && chart("Top values", "top", SHARES, top),
+    top.length > 0 && chart("Top values", "top", SHARES, top, top),
     chart("Null or missing", null, SHARES, [one("null or missing", RED, history.null_rates)]),
     chart("Distinct values", "distinct", COUNTS, [one("distinct", BLUE, history.distinct)]),
   ];

@@ -129,11 +129,11 @@ function headings(timeline, sort, update) {
     { ...sortable("Column", null, "ascending"), cell: name },
     { title: "Type", cell: (column) => hint(Object.keys(column.types).join(", ") || "null") },
     {
-      ...sortable("Null", "nulls", "descending"),
+      ...sortable("Null or missing", "nulls", "descending"),
       kind: "number",
       cell: (column) => format.percent(column.null_rate),
     },
-    overTime && { title: "Null over time", kind: "spark", cell: nulls },
+    overTime && { title: "Over time", kind: "spark", cell: nulls },
     { ...sortable("Distinct", "distinct", "descending"), kind: "number", cell: distinct },
     { title: "Typical", kind: "clipped", cell: typical },
     overTime && { title: "Trend", kind: "spark", cell: trend },
