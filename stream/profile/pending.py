@@ -81,7 +81,8 @@ def _overfill(fills: Floats) -> bool:
 def _with_room(array: NDArray[Any], used: int, more: int) -> NDArray[Any]:
     if used + more <= len(array):
         return array
-    larger = np.empty(16 * (used + more), array.dtype)  # pages that are never written cost nothing
+    # Generous, since pages that are never written cost nothing.
+    larger = np.empty(min(16 * (used + more), more + _MAX_BYTES // array.itemsize), array.dtype)
     larger[:used] = array[:used]
     return larger
 

@@ -130,15 +130,18 @@ def test_numbers_of_every_length():
 
 
 def test_kernels_stay_within_their_arrays(tmp_path):
-    """Tiny batches leave the least slack. Bounds checks need kernels compiled afresh."""
+    """Tiny batches leave the least slack. Kernels are compiled afresh, with bounds checks, and
+    with no optimizer to hide undefined behaviour."""
     script = """
 from tests.support.profiles import profiles_of
 for size in range(70):
     for piece in b"[", b'{"":', b"[0,", b'"\\\\u', b'{"a":[],', b"0":
         profiles_of([piece * size], [b'{"":' + piece * size])
     profiles_of([{"a": [*range(size * 30), "é" * size * 3, 1.5, 2**70]}] * 2, [{"a": []}])
+(profile,) = profiles_of([{"a": [1, 22, 333]}, {"a": [4444, 5]}]).values()
+assert profile.columns["a[]"].present == 5
 """
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    checked = {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-c", script], env=os.environ | checked, cwd=root, check=True)
 

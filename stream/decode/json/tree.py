@@ -69,7 +69,7 @@ def child_node(tree: PathTree, text: Bytes, parent: int, start: int, size: int) 
         if (
             node["parent"] == parent
             and node["key_size"] == size
-            and same_text(text, node["key_start"], start, size)
+            and same_text(text, node["key_start"], start, max(size, 0))
         ):
             return int(np.int64(number))
         bucket = (bucket + 1) & (len(tree.buckets) - 1)
