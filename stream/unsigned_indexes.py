@@ -12,7 +12,7 @@ from numba.core.typed_passes import NopythonRewrites
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _RetypeIndexes(FunctionPass):
+class _RetypeIndexes(FunctionPass):  # type: ignore[misc]
     _name = "streamprofile_unsigned_indexes"
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class _RetypeIndexes(FunctionPass):
         return True
 
 
-class Compiler(CompilerBase):
+class Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_RetypeIndexes, NopythonRewrites)

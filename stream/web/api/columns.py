@@ -103,7 +103,7 @@ def summarize(path: str, column: Column) -> ColumnSummary:
         median=column.quantile(0.5),
         max=column.max,
         true_share=column.counts.true / booleans if booleans else None,
-        top=next((top.value for top in column.top(1) if top.count >= standing_out), None),
+        top=next((top.value for top in column.top(1) if top.at_least >= standing_out), None),
         approximate=[figure for figure, is_estimate in estimated.items() if is_estimate],
     )
 
