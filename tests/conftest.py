@@ -17,6 +17,11 @@ for name in list(os.environ):
 os.environ.update(WHYLOGS_NO_ANALYTICS="1", AWS_EC2_METADATA_DISABLED="true")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest go first, or one worker would be left to finish alone."""
+    items.sort(key=lambda item: item.path.parent.name != "end_to_end")
+
+
 @pytest.fixture(autouse=True)
 def _private_data_folder(tmp_path_factory, monkeypatch):
     """So that no test opens the embedded store of the person who runs it."""
