@@ -2,6 +2,7 @@
 consumer keeps up, its memory is level and under 512 MB, and no script holds the store for 50 ms."""
 
 import json
+import os
 import random
 import tempfile
 import time
@@ -82,9 +83,11 @@ class Orders:
 
 class Soak:
     def __init__(self, stack, folder):
+        self._valkey = stack.enter_context(Valkey(folder, "slowlog-max-len 100000"))
+        # The store times scripts by the wall clock, so it must not wait for a core behind the rest.
+        os.nice(19)
         self._kafka = Kafka(stack.enter_context(new_broker(folder / "kafka")).address)
         self._kafka.topic(6, _NAME, {"retention.bytes": 512 * MB, "segment.bytes": 64 * MB})
-        self._valkey = stack.enter_context(Valkey(folder, "slowlog-max-len 100000"))
         self._store = stack.enter_context(closing(Store(self._valkey.url)))
         cli = Cli(folder)
         config = cli.config(self._settings())
